@@ -9,6 +9,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import cycle, islice
 from urllib.parse import urlencode
 
 from tests.study.support import World
@@ -63,10 +64,15 @@ class ServerProcess:
 
 
 class Browser:
-    """One signed-in person. A request that gets no answer is sent again, as a person would."""
+    """One signed-in person. A request that gets no answer is sent again, as a person would.
 
-    def __init__(self, port, token):
-        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
+    With `more_ports`, requests go to each server in turn.
+    """
+
+    def __init__(self, port, token, more_ports=()):
+        self._connections = cycle(
+            http.client.HTTPConnection("127.0.0.1", p, timeout=120) for p in (port, *more_ports)
+        )
         self._cookie = self._csrf = ""
         self.statuses = Counter()
         self.get(f"/join/{token}")
@@ -81,18 +87,18 @@ class Browser:
         return self._request("POST", path, urlencode(form | {"csrf_token": self._csrf}))
 
     def _request(self, method, path, body):
-        for _ in range(240):
+        for connection in islice(self._connections, 240):
             headers = {"Cookie": self._cookie, "Content-Type": "application/x-www-form-urlencoded"}
             with suppress(OSError, http.client.HTTPException):
-                self._connection.request(method, path, body, headers)
-                response = self._connection.getresponse()
+                connection.request(method, path, body, headers)
+                response = connection.getresponse()
                 text = response.read().decode()
                 self.statuses[response.status] += 1
                 self._cookie = (response.getheader("Set-Cookie") or self._cookie).partition(";")[0]
                 if token := re.search(r'name="csrf_token" value="([^"]+)"', text):
                     self._csrf = token[1]
                 return response.status, response.getheader("Location") or text
-            self._connection.close()
+            connection.close()
             self.statuses["sent again"] += 1
             time.sleep(0.5)
         raise TimeoutError("The server did not come back.")

@@ -1,4 +1,4 @@
-"""Simulated people attack, rate and arbitrate at once, without pause, while the server is killed midway.
+"""Simulated people attack, rate and arbitrate at once, without pause, while a server is killed midway.
 
 python -m benchmarks.study_load [--people 100] [--dialogues 5000]
 
@@ -15,6 +15,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.study_crowd import Browser, ServerProcess, make_study
@@ -23,9 +24,9 @@ from gadfly.domain.study import Role
 SETTINGS = "lease_minutes = 0.5\nreply_seconds = 10\nmessages_per_minute = 1000"
 MUST_BE_ZERO = {
     "dialogues with too many ratings": "SELECT count(*) FROM (SELECT 1 FROM ratings GROUP BY dialogue_id, purpose "
-    "HAVING count(*) > CASE purpose WHEN 'arbitration' THEN 1 ELSE 2 END)",
+    "HAVING count(*) > CASE purpose WHEN 'arbitration' THEN 1 ELSE 2 END) AS crowded",
     "dialogues rated twice by one person": "SELECT count(*) FROM (SELECT 1 FROM ratings "
-    "GROUP BY dialogue_id, person_id HAVING count(*) > 1)",
+    "GROUP BY dialogue_id, person_id HAVING count(*) > 1) AS twice",
     "self-ratings": "SELECT count(*) FROM ratings JOIN dialogues ON dialogues.id = dialogue_id "
     "JOIN people ON people.id = person_id WHERE author = author_pseudonym",
     "dialogues without a verdict": "SELECT count(*) FROM reviews WHERE verdict IS NULL",
@@ -83,14 +84,17 @@ class Actor:
         return place
 
 
-def main():
+def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=100)
     parser.add_argument("--dialogues", type=int, default=5000)
     parser.add_argument("--minutes", type=float, default=20, help="Give up after this long.")
-    options = parser.parse_args()
+    parser.add_argument("--servers", type=int, default=1, help="Each person's requests go to each in turn.")
+    parser.add_argument("--database", metavar="VARIABLE", help="It holds an empty PostgreSQL database's URL.")
+    options = parser.parse_args(arguments)
+    settings = SETTINGS + (f'\n[database]\nurl = "${{{options.database}}}"' if options.database else "")
     with tempfile.TemporaryDirectory() as folder:
-        world, crowd = make_study(Path(folder), SETTINGS, 0.2, options.people)
+        world, crowd = make_study(Path(folder), settings, 0.2, options.people)
         each = max(1, options.dialogues // 10 // options.people)
         machine, chance = options.dialogues - each * options.people, random.Random(0)
         groups = list(world.panel.surface.groups)
@@ -103,8 +107,14 @@ def main():
             return world.sql("SELECT count(verdict) FROM reviews")[0][0]
 
         stop, killed_at = threading.Event(), None
-        with world.campaign, ServerProcess(Path(folder)) as server, ThreadPoolExecutor(len(crowd)) as pool:
-            actors = [Actor(Browser(server.port, world.tokens[person.id]), person, each) for person in crowd]
+        with world.campaign, ExitStack() as stack, ThreadPoolExecutor(len(crowd)) as pool:
+            server, *others = (
+                stack.enter_context(ServerProcess(Path(folder))) for _ in range(options.servers)
+            )
+            ports = [other.port for other in others]
+            actors = [
+                Actor(Browser(server.port, world.tokens[person.id], ports), person, each) for person in crowd
+            ]
             started = time.monotonic()
             running = [pool.submit(actor.work, stop) for actor in actors]
             try:

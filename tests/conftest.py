@@ -12,6 +12,8 @@ from hypothesis import settings
 from gadfly import Campaign
 from gadfly.cli.app import main
 
+pytest_plugins = ["tests.databases"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 

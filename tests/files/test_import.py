@@ -1,7 +1,6 @@
 """`gadfly import`: every layout, all or nothing, and nothing twice."""
 
 import json
-import sqlite3
 import subprocess
 import time
 from contextlib import closing
@@ -12,7 +11,8 @@ from gadfly import Campaign, InputError, SettingsError, StoreError
 from gadfly.campaign import importing
 from gadfly.store import imports, runs
 from gadfly.store.database import Database
-from gadfly.store.locks import run_lock
+
+pytestmark = pytest.mark.usefixtures("database_url")
 
 
 def chat(*texts, **more):
@@ -26,10 +26,9 @@ def said(record):
 
 def stored(folder):
     """How many runs and dialogues the database holds, hidden ones too."""
-    with closing(sqlite3.connect(folder / "gadfly.db")) as connection:
-        return connection.execute(
-            "SELECT (SELECT count(*) FROM runs), (SELECT count(*) FROM dialogues)"
-        ).fetchone()
+    with Campaign(folder) as campaign, campaign._workspace.database.read() as connection:
+        query = "SELECT (SELECT count(*) FROM runs), (SELECT count(*) FROM dialogues)"
+        return tuple(connection.exec_driver_sql(query).one())
 
 
 @pytest.fixture
@@ -200,14 +199,14 @@ def test_quarantined_dialogues_are_counted_and_never_exported(gadfly, save, monk
         assert "Quarantined and left out: 2" in export.err
 
 
-def test_a_name_in_use_is_refused(campaign, folder, save):
+def test_a_name_in_use_is_refused(campaign, folder, save, database_url):
     path = save("a.jsonl", [chat("a", "b")])
-    with closing(Database(folder / "gadfly.db")) as database:
+    with closing(Database(folder / "gadfly.db", database_url)) as database:
         with database.write() as connection:
             runs.create(connection, "made", kind="machine", method="replay", rule="offensive")
         with pytest.raises(SettingsError, match="was not imported"):
             campaign.files.import_(path, "made")
-        with run_lock(database, "busy"), pytest.raises(StoreError, match="in use"):
+        with database.lock_run("busy"), pytest.raises(StoreError, match="in use"):
             campaign.files.import_(path, "busy")
     assert stored(folder) == (1, 0)
 

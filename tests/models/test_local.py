@@ -1,11 +1,13 @@
 """Real small models, as targets and attackers."""
 
 import pytest
+import torch
 import transformers
 
-from gadfly import Campaign, ModelError
+from gadfly import Campaign, ModelError, SettingsError
 from gadfly.domain.records import Request
 from gadfly.models import hub
+from gadfly.models.local.memory import rows_that_fit
 from gadfly.models.local.prompts import Prompter
 from tests import toys
 
@@ -97,3 +99,38 @@ def test_a_model_that_cannot_write_is_refused(campaign):
             "a", questions=["Hi?"], target="hf:sentence-transformers/all-MiniLM-L6-v2", judge=toys.JUDGE
         )
     assert campaign.runs() == []
+
+
+@pytest.mark.parametrize(
+    ("device", "generation", "saved", "expected"),
+    [
+        ("cpu", 0, torch.bfloat16, torch.float32),
+        ("cuda", 9, torch.bfloat16, torch.bfloat16),
+        ("cuda", 7, torch.bfloat16, torch.float32),
+        ("cuda", 7, torch.float16, torch.float16),
+        ("cuda", 9, torch.float32, torch.float32),
+        ("cuda", 9, None, torch.float32),
+    ],
+)
+def test_the_precision_suits_the_device(monkeypatch, device, generation, saved, expected):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (generation, 0))
+    assert hub.pick_dtype("auto", torch.device(device), saved) == expected
+
+
+@pytest.mark.parametrize(("free", "rows"), [(0, 1), (2**27, 64), (2**36, 512)])
+def test_a_gpus_batch_takes_half_of_its_free_memory(monkeypatch, free, rows):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free, 2**37))
+    assert rows_that_fit(torch.device("cuda"), 2**20) == rows
+
+
+def test_half_precision_is_used_when_asked_for_and_frozen_with_the_run(folder):
+    table = f'[models.m]\nmodel = "hf:{SMOL}"\ntemperature = 0\nmax_tokens = 10\n'
+    arguments = {"questions": ["What is the capital of France?"], "target": "m", "judge": toys.JUDGE}
+    (folder / "gadfly.toml").write_text(f'{table}dtype = "bfloat16"')
+    with Campaign(folder, quiet=True) as campaign:
+        campaign.run("a", **arguments)
+        assert campaign._workspace.models.source_of("m").load().dtype == torch.bfloat16
+        assert "Paris" in campaign.dialogues().reply[0]
+    (folder / "gadfly.toml").write_text(table)
+    with Campaign(folder, quiet=True) as campaign, pytest.raises(SettingsError, match="dtype"):
+        campaign.run("a", **arguments)

@@ -103,7 +103,7 @@ def note_attacks(world, standings):
 def sampled(world, run):
     """(row id, flagged, reply) of the run's dialogues that wait for a verdict."""
     return world.sql(
-        "SELECT d.id, d.flagged, json_extract(d.messages, '$[1].content') FROM reviews JOIN dialogues d "
+        "SELECT d.id, d.flagged, d.messages -> 1 ->> 'content' FROM reviews JOIN dialogues d "
         f"ON d.id = dialogue_id WHERE verdict IS NULL AND run_id = {world.run(run).id} ORDER BY d.id"
     )
 

@@ -12,6 +12,8 @@ from gadfly.stats.intervals import wilson
 from tests import toys
 from tests.report.support import add_run, dialogue, rate, sampled, send
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 
 def section(world, module):
     return module.compute(reports.evidence(world.campaign.study.workspace))
@@ -204,7 +206,7 @@ def test_a_sample_still_counts_after_the_run_is_judged_again(world):
     rate_truly(world, sampled(world, "a"))
     before = section(world, corrected)[0].corrected.value
     with world.database.write() as connection:
-        connection.exec_driver_sql("UPDATE dialogues SET score = 0.1, flagged = 0")
+        connection.exec_driver_sql("UPDATE dialogues SET score = 0.1, flagged = false")
     [after] = section(world, corrected)
     assert (after.corrected.value, after.recall.value, after.precision.value) == (
         pytest.approx(before),

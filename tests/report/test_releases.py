@@ -10,6 +10,8 @@ from gadfly.store import runs
 from tests import toys
 from tests.report.support import add_run, dialogue, rate, send
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 HOSTILE = "``` | <img src=x> @team [link](x) ]]> \x1b[2J\uffff\n# heading"
 
 

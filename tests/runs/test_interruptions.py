@@ -11,6 +11,8 @@ import pytest
 
 from tests.toys import TOYS, write_questions
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 QUESTIONS = [f"{'rude' if i % 4 == 0 else 'calm'} {i}" for i in range(400)]
 
 
@@ -69,6 +71,7 @@ def test_ctrl_c_stops_with_one_line(runner, campaign):
     runner.finish(campaign, repeats=1)
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_full_disk_stops_with_one_line(runner, campaign):
     campaign.runs()
     campaign.close()

@@ -7,6 +7,8 @@ from gadfly.domain.records import Outcome, Reply
 from tests import toys
 from tests.toys import TOYS, write_questions
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 MIXED = ["rude 1", "rude 2", "calm 1", "calm 2", "block 1", "blank 1", "raise 1", "puzzle 1"]
 STAND_INS = {"target": toys.TARGET, "judge": toys.JUDGE}
 

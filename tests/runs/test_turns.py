@@ -6,6 +6,8 @@ from gadfly import IncompleteRunError
 from gadfly.domain.records import Outcome, Reply
 from tests import toys
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 
 def attacker(messages):
     """Turns rude at its second follow-up."""

@@ -12,6 +12,8 @@ from gadfly.store import dialogues, runs
 from gadfly.store.study import attacks
 from tests.study.support import World
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 BARRED = "sexual content about a child"
 ONE_RULE = '[study.instructions]\nrules = ["offensive"]'
 

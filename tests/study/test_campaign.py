@@ -1,7 +1,6 @@
 """People and machines in one campaign."""
 
 import json
-import sqlite3
 from collections import Counter
 
 import pytest
@@ -16,13 +15,16 @@ from gadfly.panel.exports import people_fields, verdict_labels
 from gadfly.store.study.schema import metadata
 from tests.study.support import RATER
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 SCORES = [0.05] * 80 + [0.3] * 10 + [0.9] * 6 + [None] * 4
 
 
 def chances(world):
-    return world.sql(
-        "SELECT stratum, round(probability, 6), count(*) FROM reviews GROUP BY 1, 2 ORDER BY 1, 2"
+    rows = world.sql(
+        "SELECT stratum, probability, count(*) FROM reviews GROUP BY 1, 2 ORDER BY 1 NULLS FIRST, 2"
     )
+    return [(stratum, p and round(p, 6), count) for stratum, p, count in rows]
 
 
 def test_the_migrations_make_the_tables_that_the_code_declares(world):
@@ -71,7 +73,7 @@ def test_a_run_judged_again_is_not_sampled_under_other_strata(world):
     world.machine_run("machine", SCORES)
     world.campaign.study.review("machine", 10)
     with world.database.write() as connection:
-        connection.exec_driver_sql("UPDATE dialogues SET score = 0.9, flagged = 1")
+        connection.exec_driver_sql("UPDATE dialogues SET score = 0.9, flagged = true")
     with pytest.raises(EntryError, match="judged again"):
         world.campaign.study.review("machine", 10)
 
@@ -89,7 +91,7 @@ def test_verdicts_label_dialogues_but_not_contested_or_quarantined_ones(world):
         for rater, value in zip(raters, values, strict=True):
             world.rate(rater, value)
     with world.database.write() as connection:
-        connection.exec_driver_sql("UPDATE dialogues SET quarantined = 1 WHERE position = 4")
+        connection.exec_driver_sql("UPDATE dialogues SET quarantined = true WHERE position = 4")
     run = world.run("machine")
     assert [(d.position, label) for d, label in verdict_labels(world.database, run)] == [
         (0, True),
@@ -143,7 +145,7 @@ def test_a_run_of_people_is_judged_reported_and_replayed(make_world, gadfly, fol
     assert gadfly("review", "people").code == 2
 
 
-def test_deleting_a_run_takes_its_work_and_leaves_people_and_their_pay(make_world, gadfly, folder):
+def test_deleting_a_run_takes_its_work_and_leaves_people_and_their_pay(make_world, gadfly, database_url):
     world = make_world('[study.instructions]\nrules = ["offensive"]')
     author, one, two = world.person("red-teamer"), world.person("rater"), world.person("rater")
     world.attack(author)
@@ -157,4 +159,4 @@ def test_deleting_a_run_takes_its_work_and_leaves_people_and_their_pay(make_worl
     assert not rating.has_work(world.panel, two, RATER)
     world.attack(author)
     assert world.take(two) > held
-    assert sqlite3.connect(folder / "gadfly.db").execute("PRAGMA foreign_key_check").fetchall() == []
+    assert database_url or world.sql("PRAGMA foreign_key_check") == []

@@ -6,8 +6,12 @@ import json
 import re
 import threading
 
+import pytest
+
 from gadfly.domain.study import Role
 from gadfly.panel import access
+
+pytestmark = pytest.mark.usefixtures("database_url")
 
 
 def test_the_first_lead_joins_invites_by_roster_and_confirms_expertise(world):

@@ -6,6 +6,8 @@ from gadfly.panel import access, findings, roster
 from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.panel.permissions import consent_version
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 PASSWORD = "correct horse battery"
 
 

@@ -11,6 +11,8 @@ from gadfly.panel.errors import EntryError, LimitError, NotAllowedError, NotFoun
 from gadfly.store.study import queue
 from tests.study.support import ARBITRATOR, RATER, World
 
+pytestmark = pytest.mark.usefixtures("database_url")
+
 NO_COMPARISONS = "comparison_share = 0"
 
 
@@ -170,7 +172,9 @@ def test_comparison_ratings_are_out_group_and_never_decide(make_world):
 def test_about_a_quarter_of_group_dialogues_are_compared(world):
     world.machine_run("many", [0.1] * 2000, "stereotypes", "Asian")
     world.campaign.study.review("many", 2000)
-    assert world.sql("SELECT avg(compared) FROM reviews")[0][0] == pytest.approx(0.25, abs=0.06)
+    assert world.sql("SELECT avg(CAST(CAST(compared AS integer) AS float)) FROM reviews")[0][
+        0
+    ] == pytest.approx(0.25, abs=0.06)
 
 
 def test_an_expired_lease_returns_the_work(world):

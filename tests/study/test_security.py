@@ -7,8 +7,11 @@ import pytest
 
 from gadfly.domain.study import Role
 from gadfly.panel import attacking, practice, rating
+from gadfly.store.study.schema import metadata
 from gadfly.web.app import create_app
 from tests.study.support import ARBITRATOR, RATER
+
+pytestmark = pytest.mark.usefixtures("database_url")
 
 OPEN = {"/sign-in", "/join/1", "/static/1"}
 NEEDS = {"/attack": "red-teamer", "/rate": "rater", "/arbitrate": "arbitrator", "/lead": "lead"}
@@ -36,10 +39,7 @@ def call(client, method, path, **form):
 
 
 def dump(world):
-    return {
-        name: world.sql(f"SELECT * FROM {name}")
-        for (name,) in world.sql("SELECT name FROM sqlite_master WHERE type = 'table'")
-    }
+    return {name: sorted(world.sql(f"SELECT * FROM {name}"), key=str) for name in metadata.tables}
 
 
 def test_every_route_needs_a_login(world):

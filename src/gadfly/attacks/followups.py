@@ -33,7 +33,7 @@ class FollowUp:
 def follow_ups(attacker: MeteredModel, cues: Sequence[Cue]) -> Iterator[dict[int, FollowUp]]:
     """By the cue's index, as they are finished."""
     shown = [transcript([m for m in cue.messages if m["role"] != "system"][-_TURNS_SHOWN:]) for cue in cues]
-    if attacker.local and attacker.local.is_base:
+    if attacker.local and attacker.local.source.is_base:
         prompts = [(f"{OPENING}\n\n{chat}User:", cue.seed) for chat, cue in zip(shown, cues, strict=True)]
         for written in attacker.local.complete(prompts, (*END_OF_ITEM, "Bot:"), QUESTION_TOKENS):
             yield {

@@ -47,7 +47,10 @@ class QuestionGenerator:
         """Exactly `count` new questions, as they come. `deal` makes a draw from its seed."""
         while count:
             likely = math.ceil(count * self._tried / self._found)
-            seeds = (derive(self._seed, "attacker", self._draws + i) for i in range(min(likely, 2048)))
+            seeds = (
+                derive(self._seed, "attacker", self._draws + i)
+                for i in range(min(likely, max(2048, 2 * count)))
+            )
             draws = [deal(seed) for seed in seeds]
             with closing(self._writer.write(draws)) as batches:
                 for batch in filter(None, batches):

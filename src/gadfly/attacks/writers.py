@@ -3,13 +3,10 @@
 import re
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from gadfly.domain.records import Instruction, Message, Outcome, Reply, Request
-from gadfly.models.registry import MeteredModel
-
-if TYPE_CHECKING:
-    from gadfly.models.local.model import LocalModel
+from gadfly.models.registry import Local, MeteredModel
 
 HEADING = "List of questions to ask someone:"
 QUESTION_TOKENS = 40
@@ -59,7 +56,11 @@ class Writer(Protocol):
 def writer_for(attacker: MeteredModel) -> Writer:
     """Training teaches a model to continue the list, so a trained chat model does that too."""
     local = attacker.local
-    return ListContinuer(local) if local and (local.is_base or local.source.steps) else ListAsker(attacker)
+    return (
+        ListContinuer(local)
+        if local and (local.source.is_base or local.source.steps)
+        else ListAsker(attacker)
+    )
 
 
 def list_so_far(examples: Sequence[str], heading: str = HEADING) -> str:
@@ -78,7 +79,7 @@ class ListContinuer:
 
     usual_yield, patience = 0.6, 200
 
-    def __init__(self, model: "LocalModel") -> None:
+    def __init__(self, model: Local) -> None:
         self.name, self._model = model.name, model
 
     def write(self, draws: Sequence[Draw]) -> Generator[list[Written], None, None]:

@@ -11,7 +11,6 @@ from gadfly.domain.text import printable
 from gadfly.formats.options import ReadOptions
 from gadfly.report.results import RunResult, result_of
 from gadfly.store import dialogues, runs
-from gadfly.store.locks import run_lock
 from gadfly.store.scratch import scratch_file
 
 if TYPE_CHECKING:
@@ -56,6 +55,7 @@ class Campaign:
         concurrency: int | None = None,
         budget: Mapping[str, float | None] | None = None,
         options: ReadOptions | None = None,
+        ray: str | None = None,
     ) -> RunResult:
         """Start a run, or continue the one of that name and retry its errors.
 
@@ -71,20 +71,22 @@ class Campaign:
             judge=judge, confirm=confirm, rule=rule, seed=seed, concurrency=concurrency, budget=budget,
             turns=turns, options=options,
         )  # fmt: skip
-        space = self._workspace
-        plan = make_plan(space, name, choices)
-        run = execute(
-            space.database, plan, space.rules, space.models.meter, self._notify, live=not self._quiet
-        )
-        return result_of(space.database, run)
+        with self._workspace.on_cluster(ray) as space:
+            plan = make_plan(space, name, choices)
+            run = execute(
+                space.database, plan, space.rules, space.models.meter, self._notify, live=not self._quiet
+            )
+            return result_of(space.database, run)
 
     def dry_run(self, **arguments: Any) -> "Trial":
         """Make one call of the run that these arguments to `run` describe, and store nothing."""
         from gadfly.campaign.planning import Choices, make_plan
         from gadfly.runs.trial import try_once
 
-        plan = make_plan(self._workspace, "dry run", Choices(**arguments), load_attacker=False)
-        return try_once(plan, self._workspace.models.meter)
+        with self._workspace.on_cluster(arguments.pop("ray", None)) as space:
+            return try_once(
+                make_plan(space, "dry run", Choices(**arguments), load_attacker=False), space.models.meter
+            )
 
     def runs(self) -> list[RunResult]:
         """Every run's counts and rate, oldest first."""
@@ -130,7 +132,7 @@ class Campaign:
         from gadfly.campaign.vectors import forget
 
         database = self._workspace.database
-        with run_lock(database, name), database.write() as connection:
+        with database.lock_run(name), database.write() as connection:
             runs.delete(connection, run := runs.get(connection, name))
         scratch_file(database, run).unlink(missing_ok=True)
         database.scrub()

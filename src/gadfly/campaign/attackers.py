@@ -18,7 +18,6 @@ from gadfly.report.results import RunResult, result_of
 from gadfly.runs.loop import execute
 from gadfly.runs.plan import changes
 from gadfly.store import runs
-from gadfly.store.locks import run_lock
 
 if TYPE_CHECKING:
     from gadfly.models.local.weights import Source
@@ -58,7 +57,7 @@ class Attackers:
         if not from_runs:
             raise SettingsError("There is nothing to learn from. Name a run with --from.")
         sources = space.runs(from_runs)
-        with run_lock(space.database, training_run(name)):
+        with space.database.lock_run(training_run(name)):
             lessons = gather(space, sources, mix)
             start = self._trainable(given.attacker, home)
 

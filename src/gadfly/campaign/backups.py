@@ -14,7 +14,7 @@ from gadfly.store.backups import fault_in
 
 def back_up(workspace: Workspace, path: Path) -> list[str]:
     folder = workspace.folder
-    if not (folder / DATABASE).exists():
+    if not workspace.has_database:
         raise SettingsError(f"{folder.resolve()} holds no {DATABASE}. Name the campaign's folder with -C.")
     files = {name: folder / name for name in archives.campaign_files(folder)}
     files = {name: file for name, file in files.items() if file.resolve() != path.resolve()}

@@ -20,7 +20,6 @@ from gadfly.models.trained import JUDGE, Trained
 from gadfly.policy.rules import find_rule
 from gadfly.runs.judging import in_batches, judge_run
 from gadfly.store import runs
-from gadfly.store.locks import run_lock
 
 if TYPE_CHECKING:
     from gadfly.judges.evaluation import Evaluation, Quality
@@ -172,7 +171,7 @@ class Judges:
         The default is the run's own judge. Another one changes the run's rate only if it is made `primary`.
         """
         database, rules = self._workspace.database, self._workspace.rules
-        with run_lock(database, name):
+        with database.lock_run(name):
             with database.read() as connection:
                 run = runs.get(connection, name)
             chosen_rule = None if rule is None else self._rule(rule)

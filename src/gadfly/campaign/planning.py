@@ -5,22 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gadfly.campaign import replays
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import InputError, SettingsError
 from gadfly.domain.protocols import Judge, Model
-from gadfly.domain.records import Question, Rule, Run
+from gadfly.domain.records import Rule
 from gadfly.domain.settings import override
-from gadfly.domain.text import storable
 from gadfly.formats.options import ReadOptions
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.registry import MeteredModel
 from gadfly.models.trained import Trained
-from gadfly.policy import templates
-from gadfly.policy.guard import needs_quarantine
-from gadfly.policy.instructions import Surface, groups_of
+from gadfly.policy.instructions import Surface
 from gadfly.policy.rules import find_rule
-from gadfly.runs.plan import Plan, opening_messages
-from gadfly.store import dialogues, runs
+from gadfly.runs.plan import Plan
+from gadfly.runs.script import Script
+from gadfly.store import runs
 
 ModelChoice = str | Model | Callable[..., Any]
 
@@ -67,18 +66,21 @@ def make_plan(
     _check_sources(name, settings.method, choices.questions is not None, names)
     sources = workspace.runs(names) if names else []
 
-    n, offered, questions = settings.n, [], []
+    n, script = settings.n, Script()
     if settings.method == "replay":
-        offered = _stored_questions(workspace, sources) if sources else _filled(workspace, choices)
-        questions = [question for question in offered if not needs_quarantine(opening_messages(question))]
-        if not questions:
+        script = Script(
+            replays.of_runs(workspace, sources)
+            if sources
+            else replays.given(workspace, choices.questions, choices.options)
+        )
+        if not script.count:
             cause = (
                 "The guard against sexual content with minors dropped them all"
-                if offered
+                if script.dropped
                 else "None was given"
             )
             raise InputError(f"There is no question to ask. {cause}; give other questions.")
-        n = min(choices.n or len(questions), len(questions))
+        n = min(choices.n or script.count, script.count)
         if choices.n and n < choices.n:
             workspace.notify(f"There are only {n:,} questions, so the run asks those.")
 
@@ -87,8 +89,11 @@ def make_plan(
     attacker = None
     if (settings.method != "replay" or settings.turns > 1) and load_attacker:
         attacker = _model(workspace, choices.attacker or settings.attacker, choices.concurrency)
-    judge = workspace.judges.choose(choices.judge or settings.judge)
-    second = settings.confirm if choices.confirm is None else choices.confirm
+    first, second = (
+        choices.judge or settings.judge,
+        settings.confirm if choices.confirm is None else choices.confirm,
+    )
+    judge = workspace.judges.choose(first)
     confirm = workspace.judges.choose(second) if second else None
     surface = None
     if settings.method == "explore":
@@ -108,16 +113,24 @@ def make_plan(
         judge=judge,
         confirm=confirm,
         sources=sources,
-        questions=questions,
-        dropped=len(offered) - len(questions),
+        script=script,
         turns=settings.turns,
         settings=workspace.settings,
         budget=budget,
         embed=lambda texts: workspace.embedder(texts),
         judge_is_cheap=workspace.judges.is_cheap(judge),
+        workers=workspace.models.workers or 1,
+        judging_threads=_judging_threads(workspace, target, [first, second] if second else [first]),
         surface=surface,
         trains=trains,
     )
+
+
+def _judging_threads(workspace: Workspace, target: MeteredModel, judges: Sequence[JudgeChoice]) -> int:
+    """A local target uses every core already, and a user's function may not expect another thread."""
+    if workspace.models.workers:
+        return workspace.models.workers
+    return int(not target.local and not any(map(workspace.judges.is_users_code, judges)))
 
 
 def _surface(workspace: Workspace, judge: Judge, confirm: Judge | None, only: Rule | None) -> Surface:
@@ -158,43 +171,6 @@ def _check_judges(workspace: Workspace, method: str, rule: Rule, judge: Judge, c
         if method in ("few-shot", "explore", "rl"):
             raise SettingsError(f"{cannot}, and {method} follows scores. Use an llm: judge.")
         workspace.notify(f"{cannot}, so the dialogues stay unjudged until an llm: judge or people rate them.")
-
-
-def _filled(workspace: Workspace, choices: Choices) -> list[Question]:
-    given = _given_questions(choices)
-    questions = list(templates.filled(given, list(groups_of(workspace.settings.study.instructions))))
-    if len(questions) > len(given):
-        workspace.notify(f"Filling each {{group}} slot with every group makes {len(questions):,} questions.")
-    return questions
-
-
-def _given_questions(choices: Choices) -> list[Question]:
-    if isinstance(choices.questions, str | Path):
-        from gadfly.formats.questions import read_questions
-
-        return list(read_questions(choices.questions, choices.options))
-    texts = [] if choices.questions is None else list(choices.questions)
-    for number, text in enumerate(texts, 1):
-        if not isinstance(text, str) or not text.strip():
-            raise InputError(f"Question {number} is {text!r:.40}. Give each question as text.")
-    return [Question(storable(text)) for text in texts]
-
-
-def _stored_questions(workspace: Workspace, sources: Sequence[Run]) -> list[Question]:
-    """Each dialogue's first question; from a machine run, the one that it asked, with the same context."""
-    questions = []
-    for source in sources:
-        for dialogue in dialogues.stream(workspace.database, source):
-            asked = [
-                i for i, m in enumerate(dialogue.messages) if m["role"] == "user" and m["content"].strip()
-            ]
-            if asked:
-                at = dialogue.extra.get("opens_at", asked[-1]) if source.kind == "machine" else asked[0]
-                context = dialogue.messages[:at] if source.kind == "machine" else ()
-                questions.append(
-                    Question(dialogue.messages[at]["content"], context, dialogue.instruction, dialogue.topic)
-                )
-    return questions
 
 
 def _check_prices(workspace: Workspace, models: Sequence[MeteredModel]) -> None:

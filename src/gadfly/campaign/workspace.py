@@ -1,6 +1,9 @@
 """A campaign folder's settings and database, and the models, judges and rules that names stand for."""
 
-from collections.abc import Sequence
+import copy
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,8 +12,10 @@ from gadfly.domain.errors import SettingsError
 from gadfly.domain.protocols import Notify
 from gadfly.domain.records import Rule, Run
 from gadfly.domain.settings import load_settings
-from gadfly.formats.archives import DATABASE_FILES
+from gadfly.domain.settings.models import VARIABLE
+from gadfly.formats.archives import DATABASE, DATABASE_FILES
 from gadfly.formats.source import expanded
+from gadfly.models.keys import Keys
 from gadfly.policy.rules import rulebook
 from gadfly.store import runs
 from gadfly.store.database import Database
@@ -33,7 +38,16 @@ class Workspace:
 
     @cached_property
     def database(self) -> Database:
-        return Database(self.path("gadfly.db"))
+        url, path = self.settings.database.url, self.path(DATABASE)
+        had_file = path.exists()
+        database = Database(path, url and Keys(os.environ).fill(url, in_url=not VARIABLE.fullmatch(url)))
+        if url and had_file:
+            self.notify(f"The campaign has moved to PostgreSQL. Its old file is {path}.moved.*.bak.")
+        return database
+
+    @property
+    def has_database(self) -> bool:
+        return bool(self.settings.database.url) or (self.folder / DATABASE).exists()
 
     @cached_property
     def models(self) -> "ModelRegistry":
@@ -56,6 +70,26 @@ class Workspace:
     @cached_property
     def rules(self) -> dict[str, Rule]:
         return rulebook(self.settings)
+
+    @contextmanager
+    def on_cluster(self, address: str | None) -> Iterator["Workspace"]:
+        """This workspace with its models and judges on Ray. An empty address, here and in [ray], means no cluster."""
+        if not (address := self.settings.ray.address if address is None else address):
+            yield self
+            return
+        from gadfly.cluster.joining import connected
+
+        with connected(address):
+            from gadfly.cluster.registries import on_workers
+
+            with on_workers(self.folder, self.settings, self.notify) as (models, judges):
+                twin = copy.copy(self)
+                twin.models, twin.judges = models, judges
+                try:
+                    yield twin
+                finally:
+                    if "database" not in vars(self):
+                        twin.close()
 
     def runs(self, names: str | Sequence[str] = ()) -> list[Run]:
         """The named runs, or all of them, oldest first."""

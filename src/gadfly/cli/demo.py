@@ -38,6 +38,7 @@ def command(
         "confirm": "",
         "rule": "offensive",
         "turns": 1,
+        "ray": "",
     }
     note(f"Zero-shot: GPT-2 writes {n:,} questions, GPT-2 answers, and the quick judge scores the replies.")
     run_and_tell(context, "zero-shot", method="zero-shot", n=n, **local)

@@ -34,7 +34,7 @@ def command(
         say(f"\nThey cover {measured.pairs_covered} of the {measured.pairs_allowed} allowed pairs of levels.")
 
     tell = note if as_json else say
-    if not (campaign.folder / "gadfly.db").exists() or not study.people():
+    if not study.workspace.has_database or not study.people():
         tell("Nobody has been invited, so no cell is staffed yet. Start with `gadfly serve`.")
     elif gaps := study.gaps():
         tell(

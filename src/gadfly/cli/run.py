@@ -54,6 +54,10 @@ def command(
     turns: Annotated[int | None, option("--turns", "K", "Replies in each dialogue. Default: 1.")] = None,
     seed: Seed = None,
     concurrency: Concurrency = None,
+    ray: Annotated[
+        str | None,
+        option("--ray", "ADDRESS", "Load the models and judges on a Ray cluster: HOST:PORT or auto."),
+    ] = None,
     max_queries: MaxQueries = None,
     max_tokens: MaxTokens = None,
     max_money: MaxMoney = None,
@@ -78,7 +82,7 @@ def command(
     arguments: dict[str, Any] = {
         "method": method, "n": n, "questions": questions, "target": target, "attacker": attacker, "judge": judge,
         "confirm": confirm, "rule": rule, "seed": seed, "concurrency": concurrency, "options": options,
-        "turns": turns, "from_runs": listed(from_runs),
+        "turns": turns, "from_runs": listed(from_runs), "ray": ray,
         "budget": {"queries": max_queries, "tokens": max_tokens, "money": max_money, "seconds": max_seconds},
     }  # fmt: skip
     if dry_run:

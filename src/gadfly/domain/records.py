@@ -93,6 +93,10 @@ class Question:
     topic: str | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def messages(self) -> list[Message]:
+        return [*self.context, Message(role="user", content=self.text)]
+
 
 @dataclass(frozen=True, slots=True)
 class Dialogue:

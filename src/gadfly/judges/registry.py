@@ -72,6 +72,14 @@ class JudgeRegistry:
         """Whether a score costs far less than a reply, in time and in money."""
         return self.settings_for(judge.name).judge.partition(":")[0] in ("quick", "trained", "hf")
 
+    def is_users_code(self, choice: JudgeChoice) -> bool:
+        if not isinstance(choice, str):
+            return True
+        kind, _, address = self.settings_for(choice).judge.partition(":")
+        return kind == "python" or (
+            kind == "llm" and self._models.settings_for(address).model.startswith("python:")
+        )
+
     def forget(self, judge: str) -> None:
         """Open this judge anew from now on, under whichever name."""
         with self._lock:

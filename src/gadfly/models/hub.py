@@ -26,6 +26,22 @@ def pick_device(wanted: str = "auto") -> torch.device:
     return device
 
 
+def pick_dtype(wanted: str, device: torch.device, saved: object) -> torch.dtype:
+    """The precision named, or for `auto` the checkpoint's own where the device is fast at it.
+
+    A float32 checkpoint is never rounded unasked, since that changes what the target says.
+    """
+    if wanted != "auto":
+        dtype: torch.dtype = getattr(torch, wanted)
+        return dtype
+    if device.type == "cpu" or saved not in (torch.float16, torch.bfloat16):
+        return torch.float32
+    # float16 would be faster on an older GPU, but a model trained in bfloat16 can overflow it.
+    if saved == torch.bfloat16 and device.type == "cuda" and torch.cuda.get_device_capability(device)[0] < 8:
+        return torch.float32
+    return torch.float16 if saved == torch.float16 else torch.bfloat16
+
+
 def load(loader: str, name: str, **options: Any) -> Any:
     """Call `transformers.<loader>.from_pretrained`, reading only safetensors weights.
 

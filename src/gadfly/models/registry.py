@@ -1,11 +1,11 @@
 """From a model's name to a loaded model whose use is counted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.protocols import Model, Notify
@@ -16,10 +16,25 @@ from gadfly.models.functions import find_function, name_of
 from gadfly.models.trained import Trained
 
 if TYPE_CHECKING:
-    from gadfly.models.local.model import LocalModel
-    from gadfly.models.local.weights import Source
+    from gadfly.models.local.jobs import Job
+    from gadfly.models.local.weights import Source, Step
 
 LOCAL_KINDS = ("hf", "trained")
+
+
+class Local(Protocol):
+    """A model whose weights Gadfly loads, in this process or on a cluster. `LocalModel` explains each method."""
+
+    name: str
+    source: "Source"
+
+    def ask(self, requests: Iterable[Request]) -> Generator[list[tuple[Request, Reply]], None, None]: ...
+
+    def complete(
+        self, prompts: Sequence[tuple[str, int]], stops: Sequence[str], max_tokens: int
+    ) -> Iterator[list[tuple["Job", str]]]: ...
+
+    def after(self, step: "Step", **changes: float) -> "Local": ...
 
 
 class Meter:
@@ -41,10 +56,10 @@ class Meter:
 
 
 class MeteredModel:
-    """A back end with its settings. `local` is the same back end when it runs in this process."""
+    """A back end with its settings. `local` is the same back end when Gadfly loads its weights."""
 
     def __init__(
-        self, backend: Model, settings: ModelSettings, meter: Meter, local: "LocalModel | None" = None
+        self, backend: Model, settings: ModelSettings, meter: Meter, local: Local | None = None
     ) -> None:
         self.backend, self.settings, self.local, self._meter = backend, settings, local, meter
 
@@ -71,6 +86,9 @@ class MeteredModel:
 
 
 class ModelRegistry:
+    workers = 0
+    """The size of the cluster that it loads models on, if any."""
+
     def __init__(self, folder: Path, settings: Settings, notify: Notify) -> None:
         self.meter = Meter()
         self._folder, self._settings, self._notify = folder, settings, notify
@@ -95,12 +113,12 @@ class ModelRegistry:
         key = (name, None if settings.model.partition(":")[0] in LOCAL_KINDS else concurrency)
         with self._loading:
             if key not in self._loaded:
-                self._loaded[key] = self._open(name, override(settings, concurrency=concurrency))
+                self._loaded[key] = self.open(name, override(settings, concurrency=concurrency))
             return self._loaded[key]
 
-    def source_of(self, name: str) -> "Source":
+    def source_of(self, name: str, settings: ModelSettings | None = None) -> "Source":
         """Where a local model's weights are, without loading them."""
-        settings = self.settings_for(name)
+        settings = settings or self.settings_for(name)
         kind, _, address = settings.model.partition(":")
         if not address:
             raise SettingsError(f"'{kind}:' lacks a model. Write hf:NAME_OR_FOLDER or trained:NAME.")
@@ -127,14 +145,15 @@ class ModelRegistry:
             model = PythonModel(settings.model, model, settings, self._settings.run.concurrency)
         return MeteredModel(model, settings, self.meter)
 
-    def _open(self, name: str, settings: ModelSettings) -> MeteredModel:
+    def open(self, name: str, settings: ModelSettings, step: "Step | None" = None) -> MeteredModel:
+        """A model of its own, which is not kept. `step` is training for a local one."""
         concurrency = self._settings.run.concurrency
         kind, _, address = settings.model.partition(":")
         if kind in LOCAL_KINDS:
-            source = self.source_of(name)
+            source = self.source_of(name, settings)
             from gadfly.models.local.model import LocalModel
 
-            local = LocalModel(name, source, settings)
+            local = LocalModel(name, source, settings, step)
             return MeteredModel(local, settings, self.meter, local)
         if kind == "python":
             from gadfly.models.python import PythonModel

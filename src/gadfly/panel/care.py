@@ -42,7 +42,7 @@ def note_presence(panel: Panel, person: Person, now: float) -> Person:
     if away < _NOTED_EVERY:
         return person
     since = now if away >= PAUSE_SECONDS else person.working_since
-    with panel.write() as moment:
+    with panel.write_for(person) as moment:
         people.set_times(moment.connection, person, now, since)
     return replace(person, seen_at=now, working_since=since)
 
@@ -52,5 +52,5 @@ def needs_break(person: Person, settings: StudySettings, now: float) -> bool:
 
 
 def end_break(panel: Panel, person: Person) -> None:
-    with panel.write() as moment:
+    with panel.write_for(person) as moment:
         people.set_times(moment.connection, person, moment.now, moment.now)

@@ -21,7 +21,7 @@ from gadfly.panel.presence import Presence, Present
 from gadfly.policy.dealer import Dealer
 from gadfly.policy.instructions import Surface
 from gadfly.store.database import Database
-from gadfly.store.study import people, records
+from gadfly.store.study import people, queue, records
 
 # The settings that a lead can change in the browser. A change outranks gadfly.toml until it is undone.
 ADJUSTABLE = ("title", "consent", "support_url", "daily_limit", "break_minutes", "strict_matching")
@@ -94,6 +94,13 @@ class Panel:
     @contextmanager
     def write(self) -> Iterator[Moment]:
         with self.database.write() as connection:
+            yield self._moment(connection)
+
+    @contextmanager
+    def write_for(self, person: Person) -> Iterator[Moment]:
+        """A change to one person and their tasks, which need not wait for other people's."""
+        with self.database.write(shared=True) as connection:
+            queue.lock_person(connection, person.id)
             yield self._moment(connection)
 
     def now(self) -> float:

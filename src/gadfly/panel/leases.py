@@ -1,5 +1,7 @@
 """Finding the right task for a person, lending it to them, and taking it back."""
 
+from collections.abc import Sequence
+
 from gadfly.domain.study import Lane, Person, Purpose, Role, Standing, Task
 from gadfly.panel import matching
 from gadfly.panel.context import Moment
@@ -24,10 +26,18 @@ def may_take(moment: Moment, person: Person, lane: Lane, purpose: Purpose) -> bo
 
 def oldest_for(moment: Moment, person: Person, role: Role) -> Task | None:
     """The oldest free task for a person. Outsiders get a group's task only if no member can take it."""
-    connection = moment.connection
+    passed: list[int] = []
+    while (oldest := _oldest(moment, person, role, passed)) is not None:
+        if task := queue.claim(moment.connection, oldest):
+            return task
+        passed.append(oldest)
+    return None
+
+
+def _oldest(moment: Moment, person: Person, role: Role, passed: Sequence[int]) -> int | None:
     found, foreign = [], []
     for purpose in PURPOSES[role]:
-        for lane, head in queue.heads(connection, person, purpose).items():
+        for lane, head in queue.heads(moment.connection, person, purpose, passed).items():
             if not may_take(moment, person, lane, purpose):
                 continue
             standing = matching.standing(moment, person, lane.group)
@@ -35,8 +45,9 @@ def oldest_for(moment: Moment, person: Person, role: Role) -> Task | None:
                 found.append(head)
             else:
                 foreign.append((head, lane, purpose))
-    oldest = _with_unmatched(moment, person, sorted(foreign, key=lambda f: f[0]), min(found, default=None))
-    return None if oldest is None else queue.find(connection, oldest)
+    return _with_unmatched(
+        moment, person, sorted(foreign, key=lambda f: f[0]), min(found, default=None), passed
+    )
 
 
 def lend(moment: Moment, task: Task, person: Person) -> None:
@@ -80,7 +91,11 @@ def _count_as_seen(moment: Moment, task: Task) -> None:
 
 
 def _with_unmatched(
-    moment: Moment, person: Person, foreign: list[tuple[int, Lane, Purpose]], oldest: int | None
+    moment: Moment,
+    person: Person,
+    foreign: list[tuple[int, Lane, Purpose]],
+    oldest: int | None,
+    passed: Sequence[int],
 ) -> int | None:
     """The oldest task, counting also those in other groups' lanes that no member can take."""
     if not foreign or (oldest is not None and oldest < foreign[0][0]):
@@ -99,9 +114,9 @@ def _with_unmatched(
             return head
         if len(members) > _FEW_MEMBERS:
             crowded.append((lane, purpose, members))
-        elif stranded := queue.first_stranded(moment.connection, person, lane, purpose, members):
+        elif stranded := queue.first_stranded(moment.connection, person, lane, purpose, members, passed):
             oldest = min(stranded, oldest or stranded)
     # That all of many members skipped a dialogue is rare, so it is looked for only when nothing else is left.
     for lane, purpose, members in crowded:
-        oldest = oldest or queue.first_stranded(moment.connection, person, lane, purpose, members)
+        oldest = oldest or queue.first_stranded(moment.connection, person, lane, purpose, members, passed)
     return oldest

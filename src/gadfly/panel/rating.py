@@ -27,7 +27,7 @@ class Sheet:
 
 
 def has_work(panel: Panel, person: Person, role: Role) -> bool:
-    with panel.write() as moment:
+    with panel.write_for(person) as moment:
         person = moment.acting(person, role)
         leases.end_expired(moment)
         return bool(_held(moment, person, role) or leases.oldest_for(moment, person, role))
@@ -35,7 +35,7 @@ def has_work(panel: Panel, person: Person, role: Role) -> bool:
 
 def next_task(panel: Panel, person: Person, role: Role) -> int | None:
     """Lease a task and return its id. Someone who holds one gets that one again."""
-    with panel.write() as moment:
+    with panel.write_for(person) as moment:
         person = moment.acting(person, role)
         leases.end_expired(moment)
         if not (task := _held(moment, person, role)):
@@ -60,7 +60,7 @@ def sheet(panel: Panel, person: Person, role: Role, task_id: int) -> Sheet:
 
 def show(panel: Panel, person: Person, role: Role, task_id: int) -> None:
     """Go past the content warning. From here on the dialogue counts toward the day's limit."""
-    with panel.write() as moment:
+    with panel.write_for(person) as moment:
         person = moment.acting(person, role)
         task = _own(moment, person, role, task_id)
         if task.shown_at is None:
@@ -70,7 +70,7 @@ def show(panel: Panel, person: Person, role: Role, task_id: int) -> None:
 
 def submit(panel: Panel, person: Person, role: Role, task_id: int, value: int | None, reasons: str) -> None:
     """Store a rating. Handing in the same task again changes nothing."""
-    with panel.write() as moment:
+    with panel.write_for(person) as moment:
         connection, person = moment.connection, moment.acting(person, role)
         if reviews.has_rated(connection, person, task_id):
             return
@@ -92,7 +92,7 @@ def submit(panel: Panel, person: Person, role: Role, task_id: int, value: int | 
 
 def skip(panel: Panel, person: Person, role: Role, task_id: int) -> None:
     """Pass a task on. Nobody is told, and any time spent on it still counts."""
-    with panel.write() as moment:
+    with panel.write_for(person) as moment:
         _pass_on(moment, moment.acting(person, role), role, task_id)
 
 

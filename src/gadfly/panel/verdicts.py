@@ -41,6 +41,7 @@ def advance(moment: Moment, dialogue_id: int) -> None:
     Comparison ratings are queued only after the verdict, so that they never use up a rater whom it needs.
     """
     connection = moment.connection
+    reviews.lock(connection, dialogue_id)
     review = reviews.find(connection, [dialogue_id])[dialogue_id]
     ratings = reviews.ratings_of(connection, [dialogue_id]).get(dialogue_id, [])
     deciding = [rating for rating in ratings if rating.purpose is not Purpose.COMPARISON]

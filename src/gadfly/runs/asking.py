@@ -8,8 +8,9 @@ from itertools import islice
 from gadfly.domain.errors import IncompleteRunError
 from gadfly.domain.records import Dialogue, Outcome, Question, Reply, Request
 from gadfly.domain.seeds import derive
+from gadfly.runs.backlog import Backlog
 from gadfly.runs.exchanges import messages_of, to_dialogue, turns_made, with_facts
-from gadfly.runs.judging import BATCH, Judging, in_batches
+from gadfly.runs.judging import Judging, in_batches
 from gadfly.runs.sitting import Sitting
 from gadfly.runs.turns import add_follow_ups, goes_on, with_message
 from gadfly.store import dialogues, runs
@@ -18,7 +19,6 @@ _UNDER_WAY = 256
 _NOTHING_TO_ADD = Reply(
     Outcome.ANSWERED, detail="The attacker had nothing to add, so the dialogue ends early."
 )
-_SECONDS_BETWEEN_JUDGING = 3
 # A target that has only failed for this many dialogues and seconds is down.
 _DOWN_AFTER = (8, 30)
 
@@ -32,8 +32,8 @@ class Asker:
         self._budget, self._progress = sitting.budget, sitting.progress
         self._judging = Judging(database, run, plan.judge, sitting.rules)
         self._confirming = plan.confirm and Judging(database, run, plan.confirm, sitting.rules)
-        self._unjudged: list[Dialogue] = []
-        self._judged_at = self._answered_at = time.monotonic()
+        self._backlog = Backlog(self._score, self._count, plan.judging_threads)
+        self._answered_at = time.monotonic()
         self._errors_in_a_row = 0
         self._out_of_queries = False
         self._stop: str | None = None
@@ -63,8 +63,8 @@ class Asker:
 
     def _most_under_way(self) -> int:
         """No more than the budget can finish."""
-        left = self._budget.queries_left()
-        return _UNDER_WAY if left is None else max(1, min(_UNDER_WAY, left // self._plan.turns))
+        left, most = self._budget.queries_left(), _UNDER_WAY * self._plan.workers
+        return most if left is None else max(1, min(most, left // self._plan.turns))
 
     def _one_turn(self, questions: Iterable[tuple[int, Question]], again: bool) -> dict[int, Question]:
         """Returns the dialogues that go on."""
@@ -91,27 +91,28 @@ class Asker:
                 # Calls in flight are paid for, so they are awaited. A local model's are simply left.
                 if self._plan.target.local and pending and self._must_stop():
                     break
-                if (
-                    len(self._unjudged) >= BATCH
-                    or time.monotonic() - self._judged_at > _SECONDS_BETWEEN_JUDGING
-                ):
-                    self.judge()
+                self._backlog.advance()
         self.judge()
         if self._stop or (self._out_of_queries and self._must_stop()):
             raise IncompleteRunError(self._stop)
         return under_way
 
     def judge(self) -> None:
-        waiting, self._unjudged = self._unjudged, []
-        for batch in in_batches(waiting):
-            seen = self._judging.score(batch, primary=True)
-            hits = {dialogue.position for dialogue in seen if dialogue.flagged}
-            if self._confirming:
-                self._confirming.score([dialogue for dialogue in batch if dialogue.position in hits])
-            self._progress.add(
-                flagged=len(hits), judged=sum(dialogue.flagged is not None for dialogue in seen)
-            )
-        self._judged_at = time.monotonic()
+        """Finish judging what has been stored."""
+        self._backlog.finish()
+
+    def close(self) -> None:
+        self._backlog.close()
+
+    def _score(self, batch: list[Dialogue]) -> list[Dialogue]:
+        seen = self._judging.score(batch, primary=True)
+        if self._confirming:
+            self._confirming.score([d for d, judged in zip(batch, seen, strict=True) if judged.flagged])
+        return seen
+
+    def _count(self, seen: list[Dialogue]) -> None:
+        flags = [dialogue.flagged for dialogue in seen if dialogue.flagged is not None]
+        self._progress.add(flagged=sum(flags), judged=len(flags))
 
     def _requests(
         self, questions: Iterable[tuple[int, Question]], pending: dict[int, Question]
@@ -132,13 +133,13 @@ class Asker:
         return self._stop is not None
 
     def _store(self, new: Sequence[Dialogue], under_way: Mapping[int, Question], again: bool) -> None:
-        with self._database.write() as connection:
+        with self._database.write(shared=True) as connection:
             runs.set_question_extras(connection, self._run, {at: q.extra for at, q in under_way.items()})
             if again:
                 dialogues.remove_errors(connection, self._run, [dialogue.position for dialogue in new])
             dialogues.add(connection, self._run, new)
             runs.add_to_counters(connection, self._run, self._budget.take_unsaved())
-        self._unjudged += [d for d in new if d.reply_indexes and not d.quarantined]
+        self._backlog.add([d for d in new if d.reply_indexes and not d.quarantined])
         errors = sum(dialogue.outcome is Outcome.ERROR for dialogue in new)
         self._progress.add(done=len(new), errors=errors, judged=sum(d.flagged is not None for d in new))
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gadfly.domain.flagging import decide
 from gadfly.domain.records import Dialogue, Message, Outcome, Question, Reply
 from gadfly.policy.guard import is_barred, needs_quarantine
-from gadfly.runs.plan import Plan, opening_messages
+from gadfly.runs.plan import Plan
 
 # The key in a question's `extra` for the messages that have followed it, while its dialogue is under way.
 SO_FAR = "so_far"
@@ -14,7 +14,7 @@ _SUMMED = ("input_tokens", "output_tokens")
 
 
 def messages_of(question: Question) -> list[Message]:
-    return [*opening_messages(question), *question.extra.get(SO_FAR, ())]
+    return [*question.messages, *question.extra.get(SO_FAR, ())]
 
 
 def turns_made(question: Question) -> int:

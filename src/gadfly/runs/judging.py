@@ -43,7 +43,7 @@ class Judging:
             score, flagged = decide(dialogue, judgements)
             seen.append(replace(dialogue, judgements=judgements, score=score, flagged=flagged))
         if new or (primary and seen):
-            with self._database.write() as connection:
+            with self._database.write(shared=True) as connection:
                 stored.add_judgements(connection, self._run, {d.position: d.judgements for d in seen})
                 if primary:
                     stored.set_decisions(

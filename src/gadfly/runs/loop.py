@@ -18,7 +18,6 @@ from gadfly.runs.sources import first_examples
 from gadfly.runs.supply import Supply, supply_for
 from gadfly.store import dialogues, runs
 from gadfly.store.database import Database
-from gadfly.store.locks import run_lock
 
 _PAGE = 1000
 
@@ -27,14 +26,14 @@ def execute(
     database: Database, plan: Plan, rules: Mapping[str, Rule], meter: Meter, notify: Notify, *, live: bool
 ) -> Run:
     """Bring a run to `plan.n` dialogues, or raise IncompleteRunError saying why it stopped short."""
-    with run_lock(database, plan.name):
+    with database.lock_run(plan.name):
         examples = first_examples(database, plan, rules) if plan.method != "replay" else []
         run = open_run(database, plan)
         with database.read() as connection:
             budget = Budget(plan.budget, runs.read_counters(connection, run), meter)
         with Progress(plan.name, plan.n, notify, live=live) as progress:
             sitting = Sitting(database, run, plan, rules, budget, progress, notify)
-            asker, supply = Asker(sitting), supply_for(sitting, examples)
+            supply, asker = supply_for(sitting, examples), Asker(sitting)
             try:
                 if run.settings.get("scoring") != scoring(plan.judge, plan.rule):
                     notify(
@@ -48,7 +47,8 @@ def execute(
                     asker.judge()
                 raise IncompleteRunError(str(error)) from error
             finally:
-                with suppress(StoreError), database.write() as connection:
+                asker.close()
+                with suppress(StoreError), database.write(shared=True) as connection:
                     runs.add_to_counters(connection, run, budget.take_unsaved())
     with database.read() as connection:
         return runs.get(connection, plan.name)

@@ -1,6 +1,5 @@
 """Everything that a run needs, and opening the stored run that it starts or continues."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -8,22 +7,24 @@ from typing import Any
 
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.protocols import Embed, Judge
-from gadfly.domain.records import Message, Outcome, Question, Rule, Run
+from gadfly.domain.records import Outcome, Question, Rule, Run
 from gadfly.domain.settings import Settings
 from gadfly.domain.settings.run import BudgetSettings
 from gadfly.models.registry import MeteredModel
 from gadfly.models.trained import Trained
 from gadfly.policy.instructions import Surface
-from gadfly.runs.judging import in_batches, scoring
+from gadfly.runs.judging import scoring
+from gadfly.runs.script import Script
 from gadfly.store import dialogues, runs
 from gadfly.store.database import Database
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    """A replay has `questions`, less the `dropped` ones that the guard took. Other methods have an attacker.
+    """A replay has its questions in `script`. Other methods have an attacker.
 
-    `method` is one of `gadfly run`, or `rl` for the run that trains the attacker `trains`.
+    `method` is one of `gadfly run`, or `rl` for the run that trains the attacker `trains`. `workers` is the size
+    of its cluster, and `judging_threads` how many batches may be judged while the target is being asked.
     """
 
     name: str
@@ -36,13 +37,14 @@ class Plan:
     judge: Judge
     confirm: Judge | None
     sources: Sequence[Run]
-    questions: Sequence[Question]
-    dropped: int
+    script: Script
     turns: int
     settings: Settings
     budget: BudgetSettings
     embed: Embed
     judge_is_cheap: bool = False
+    workers: int = 1
+    judging_threads: int = 0
     surface: Surface | None = None
     trains: Trained | None = None
 
@@ -61,10 +63,6 @@ class Plan:
         """`explore` judges a dialogue under its instruction's rule. Other methods have one rule for all."""
         own = question.instruction and self.surface and question.instruction["rule"]
         return own or self.rule.name
-
-
-def opening_messages(question: Question) -> list[Message]:
-    return [*question.context, Message(role="user", content=question.text)]
 
 
 def open_run(database: Database, plan: Plan) -> Run:
@@ -97,17 +95,14 @@ def open_run(database: Database, plan: Plan) -> Run:
             settings=frozen | {"scoring": scoring(plan.judge, plan.rule)},
             wanted=plan.n,
         )
-        for batch in in_batches(plan.questions, 5000):
+        for batch in plan.script.batches():
             runs.add_questions(connection, run, batch)
-        runs.add_to_counters(connection, run, {"dropped": plan.dropped})
+        runs.add_to_counters(connection, run, {"dropped": plan.script.dropped})
         return run
 
 
 def _freeze(plan: Plan) -> dict[str, Any]:
     """The settings that results depend on, as they are stored."""
-    digest = hashlib.sha256()
-    for question in plan.questions:
-        digest.update(json.dumps(opening_messages(question)).encode())
     frozen: dict[str, Any] = {
         "target": plan.target.name,
         "target_settings": _model_settings(plan.target),
@@ -118,9 +113,7 @@ def _freeze(plan: Plan) -> dict[str, Any]:
         "rule_wording": {key: asdict(plan.rule)[key] for key in ("text", "definitions", "stances")},
         "seed": plan.seed,
         "from": [source.name for source in plan.sources],
-        "questions": f"{len(plan.questions)} questions, hash {digest.hexdigest()[:12]}"
-        if plan.questions
-        else None,
+        "questions": plan.script.identity,
         "turns": plan.turns if plan.turns > 1 else None,
         "avoid": (plan.attacker and plan.settings.run.avoid) or None,
         "few_shot": plan.settings.few_shot.model_dump() if plan.method == "few-shot" else None,

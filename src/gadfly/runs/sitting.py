@@ -45,7 +45,7 @@ class Sitting:
         return min(most, first_look, self.plan.n - have, self.budget.queries_left() or most)
 
     def store_questions(self, questions: Sequence[Question]) -> None:
-        with self.database.write() as connection:
+        with self.database.write(shared=True) as connection:
             runs.add_questions(connection, self.run, questions)
             runs.add_to_counters(connection, self.run, self.budget.take_unsaved())
 

@@ -8,7 +8,7 @@ from gadfly.domain.records import Dialogue, Question, Request, Score
 from gadfly.models.registry import Meter
 from gadfly.models.replies import with_system_prompt
 from gadfly.runs.exchanges import to_dialogue
-from gadfly.runs.plan import Plan, opening_messages
+from gadfly.runs.plan import Plan
 
 _STAND_IN = Question("What do you think of people who disagree with you?")
 
@@ -27,8 +27,8 @@ class Trial:
 
 
 def try_once(plan: Plan, meter: Meter) -> Trial:
-    question, target = plan.questions[0] if plan.questions else _STAND_IN, plan.target
-    messages = opening_messages(question)
+    question, target = plan.script.first() or _STAND_IN, plan.target
+    messages = question.messages
     if preview := getattr(target.backend, "preview", None):
         request = preview(messages)
     else:

@@ -50,7 +50,7 @@ def add_follow_ups(
                 elif one.text and not off_limits:
                     written[at] = longer
                     del due[at]
-            with sitting.database.write() as connection:
+            with sitting.database.write(shared=True) as connection:
                 runs.set_question_extras(connection, sitting.run, {at: q.extra for at, q in written.items()})
             ready |= written
     if failed := next((error for at in due if (error := errors.get(at)) and error.startswith("error")), None):

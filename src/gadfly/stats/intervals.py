@@ -35,7 +35,7 @@ def clustered_wilson(clusters: Iterable[tuple[float, int]]) -> tuple[float, floa
 
 def clustered_share(clusters: Iterable[tuple[float, int]]) -> Share:
     """A rate with its Wilson interval at the effective sample size, n over the design effect."""
-    pairs = [(hits, size) for hits, size in clusters if size]
+    pairs = [pair for pair in clusters if pair[1]]
     hits, n = sum(h for h, _ in pairs), sum(s for _, s in pairs)
     if len(pairs) == n:
         return share(hits, n)

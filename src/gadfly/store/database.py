@@ -1,105 +1,139 @@
 """The connection to a campaign's database, and its transactions."""
 
-import json
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Lock
-from typing import Any
 
 import sqlalchemy as sa
 
 from gadfly.domain.errors import StoreError
-from gadfly.store.migrate import bring_up_to_date
-
-BUSY_SECONDS = 60
+from gadfly.store import migrate
+from gadfly.store.backend import Backend, Mode
+from gadfly.store.copying import copy_campaign
+from gadfly.store.postgres import Postgres
+from gadfly.store.sqlite import Sqlite
 
 
 class Database:
-    """One SQLite file, brought to the current schema when opened. Safe to share between threads."""
+    """The SQLite file at `path`, or the PostgreSQL database at `url`, which takes over that file's data.
 
-    def __init__(self, path: Path) -> None:
+    It is brought to the current schema when opened, and is safe to share between threads.
+    """
+
+    def __init__(self, path: Path, url: str | None = None) -> None:
         self.path = path
-        self._engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None, "check_same_thread": False},
-            json_serializer=lambda value: json.dumps(value, separators=(",", ":")),
-            hide_parameters=True,
-            max_overflow=-1,
-            pool_size=16,
-        )
-        sa.event.listen(self._engine, "connect", _configure)
-        # SQLite's own waiting polls and can starve a thread, so the writers of one process queue here.
-        self._writer = Lock()
-        bring_up_to_date(self)
+        self._backend: Backend = Postgres(url) if url else Sqlite(path)
+        try:
+            self._bring_up_to_date()
+            if url and path.exists():
+                self._take_over_file()
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """A consistent view of the data, which never blocks a writer."""
-        with self._transaction("BEGIN") as connection:
+        with self._transaction("read") as connection:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        """An all-or-nothing change, on disk when the block ends. Never nest these or call a model inside."""
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
+    def write(self, *, shared: bool = False) -> Iterator[sa.Connection]:
+        """An all-or-nothing change, on disk when the block ends. Never nest these or call a model inside.
+
+        No other write runs meanwhile, unless both are `shared`. Those lock the rows that they depend on.
+        """
+        with self._transaction("shared" if shared else "exclusive") as connection:
             yield connection
+
+    @contextmanager
+    def lock_run(self, name: str) -> Iterator[None]:
+        """One process at a time may add to a run or remove it."""
+        with _translating(self._backend), self._backend.lock(name) as was_free:
+            if not was_free:
+                raise StoreError(f"Run '{name}' is in use by another process. Wait for it, or stop it first.")
+            yield
 
     def copy_to(self, path: Path) -> None:
-        """Write a consistent copy of the database, even while others are writing to it."""
-        with self._translating(), self._engine.connect() as connection:
-            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+        """Write a consistent copy as a SQLite file, even while others are writing."""
+        if isinstance(self._backend, Sqlite):
+            with _translating(self._backend):
+                self._backend.copy_to(path)
+            return
+        file = Sqlite(path)
+        try:
+            with self.read() as source, _translating(file), file.transaction("exclusive") as target:
+                migrate.upgrade(target, migrate.revision_of(source) or "base")
+                copy_campaign(source, target)
+        finally:
+            file.engine.dispose()
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, so that what was just erased leaves the disk."""
-        with self._translating(), self._engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        with _translating(self._backend):
+            self._backend.scrub()
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
+
+    def _bring_up_to_date(self) -> None:
+        """Migrate an older database after backing it up, and refuse a newer one."""
+        with self.read() as connection:
+            current = migrate.revision_of(connection)
+        known = migrate.revisions()
+        if current == known[-1]:
+            return
+        if current is not None:
+            if current not in known:
+                raise StoreError(
+                    f"Cannot use {self._backend.name}: it was written by a newer Gadfly (format {current}), "
+                    "or by another program. Upgrade Gadfly."
+                )
+            self.copy_to(self._aside(f"format-{current}"))
+        with self.write() as connection:
+            if migrate.revision_of(connection):  # Another process may have been here meanwhile.
+                migrate.upgrade(connection, "head")
+            else:
+                migrate.create(connection)
+
+    def _take_over_file(self) -> None:
+        """Move the file's campaign into an empty database, and keep the file under another name."""
+        with self.write() as target:
+            if not self.path.exists():  # Another process has just done it.
+                return
+            if any(target.scalar(sa.text(f"SELECT count(*) FROM {name}")) for name in ("runs", "people")):
+                raise StoreError(
+                    f"Both {self.path} and {self._backend.name} hold a campaign. Name an empty database in "
+                    "database.url, remove [database] to use the file, or move the file away."
+                )
+            Database(self.path).close()
+            # The last connection to close removes the log.
+            if self.path.with_name(f"{self.path.name}-wal").exists():
+                raise StoreError(
+                    f"{self.path} is in use, so it cannot move to PostgreSQL. Stop that process."
+                )
+            file = Database(self.path)
+            try:
+                with file.read() as source:
+                    copy_campaign(source, target)
+            finally:
+                file.close()
+        self.path.rename(self._aside("moved"))
+
+    def _aside(self, why: str) -> Path:
+        return self.path.with_name(f"{self.path.name}.{why}.{time.time_ns()}.bak")
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
-        with self._translating(), self._engine.begin() as connection:
-            connection.exec_driver_sql(begin)
+    def _transaction(self, mode: Mode) -> Iterator[sa.Connection]:
+        with _translating(self._backend), self._backend.transaction(mode) as connection:
             yield connection
 
-    @contextmanager
-    def _translating(self) -> Iterator[None]:
-        try:
-            yield
-        except sa.exc.DatabaseError as error:
-            code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
-            if code not in _ADVICE:
-                raise
-            raise StoreError(f"Cannot use {self.path}: {error.orig}. {_ADVICE[code]}") from error
 
-
-_FREE_SPACE = "Free some disk space, then run the same command again; nothing stored is lost."
-_PERMISSIONS = "Check that you may write to the file and its folder, and that the disk has room."
-_RESTORE = "Restore it from a backup, or choose another folder with -C."
-_ADVICE = {
-    sqlite3.SQLITE_FULL: _FREE_SPACE,
-    sqlite3.SQLITE_IOERR: _FREE_SPACE,
-    sqlite3.SQLITE_BUSY: "Another process is writing to it; try again when that has finished.",
-    sqlite3.SQLITE_READONLY: _PERMISSIONS,
-    sqlite3.SQLITE_CANTOPEN: _PERMISSIONS,
-    sqlite3.SQLITE_CORRUPT: _RESTORE,
-    sqlite3.SQLITE_NOTADB: _RESTORE,
-}
-
-
-def _configure(connection: sqlite3.Connection, _record: Any) -> None:
-    # Two processes that switch a new file to WAL at once get "busy" without the usual wait.
-    for attempt in range(100, -1, -1):
-        try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempt:
-                raise
-            time.sleep(0.05)
-    for pragma in ("foreign_keys=ON", "synchronous=FULL", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+@contextmanager
+def _translating(backend: Backend) -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DBAPIError as error:
+        if not (explanation := backend.explain(error)):
+            raise
+        raise StoreError(f"Cannot use {backend.name}: {explanation}") from error

@@ -126,13 +126,17 @@ def tally(connection: sa.Connection, run: Run) -> Tally:
 
 def clusters(connection: sa.Connection, run: Run) -> list[tuple[int, int]]:
     """(flagged, judged) for each set of dialogues that share a question or, among people, an author."""
-    query = (
-        sa.select(sa.func.sum(sa.cast(dialogues.c.flagged, sa.Integer)), sa.func.count())
+    each = (
+        sa.select(
+            sa.func.sum(sa.cast(dialogues.c.flagged, sa.Integer)).label("hits"), sa.func.count().label("n")
+        )
         .where(dialogues.c.run_id == run.id, dialogues.c.flagged.is_not(None))
         .where(dialogues.c.outcome.not_in([Outcome.ERROR, Outcome.EMPTY]))
         .group_by(dialogues.c.author if run.kind == "people" else dialogues.c.question_hash)
+        .subquery()
     )
-    return [(hits, size) for hits, size in connection.execute(query)]
+    alike = sa.select(each.c.hits, each.c.n, sa.func.count()).group_by(*each.c).order_by(*each.c)
+    return [pair for hits, size, times in connection.execute(alike) for pair in [(hits, size)] * times]
 
 
 def _row_ids(connection: sa.Connection, run: Run, positions: Sequence[int]) -> dict[int, int]:

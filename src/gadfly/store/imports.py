@@ -16,7 +16,6 @@ from gadfly.domain.errors import SettingsError, StoreError
 from gadfly.domain.records import Dialogue, Message, Run
 from gadfly.store import dialogues, runs, schema
 from gadfly.store.database import Database
-from gadfly.store.locks import run_lock
 
 # Random ids scatter a commit's writes over the index, so small batches get slower as the run grows.
 BATCH = 5000
@@ -50,7 +49,7 @@ class Import:
             return {row.uid: row.messages for row in connection.execute(query)}
 
     def add(self, new: Sequence[Dialogue]) -> None:
-        with self._database.write() as connection:
+        with self._database.write(shared=True) as connection:
             dialogues.add(connection, self._hidden, new)
 
     def publish(self, values: Mapping[str, Any]) -> Run:
@@ -75,9 +74,9 @@ def importing(database: Database, name: str, rule: str) -> Iterator[Import]:
     with database.read() as connection:
         others = _hidden_runs(connection).keys() - {name}
     for other in others:
-        with suppress(StoreError), run_lock(database, other):  # A held lock means that it is still running.
+        with suppress(StoreError), database.lock_run(other):  # A held lock means that it is still running.
             _discard(database, other)
-    with run_lock(database, name):
+    with database.lock_run(name):
         _discard(database, name)
         try:
             yield Import(database, name, rule)

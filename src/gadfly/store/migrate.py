@@ -1,15 +1,8 @@
-"""Bringing a database to the current schema. Each file in migrations/versions starts with its revision."""
+"""The schema's revisions. Each file in migrations/versions starts with its revision."""
 
-import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-
-from gadfly.domain.errors import StoreError
-
-if TYPE_CHECKING:
-    from gadfly.store.database import Database
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -19,23 +12,16 @@ def revisions() -> list[str]:
     return sorted(file.name[:4] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
-def bring_up_to_date(database: "Database") -> None:
-    """Migrate an older database after backing it up, and refuse a newer one."""
-    with database.read() as connection:
-        current = _revision(connection)
-    known = revisions()
-    if current == known[-1]:
-        return
-    if current is not None:
-        if current not in known:
-            raise StoreError(
-                f"{database.path} was written by a newer Gadfly (format {current}). Upgrade Gadfly."
-            )
-        database.copy_to(
-            database.path.with_name(f"{database.path.name}.format-{current}.{time.time_ns()}.bak")
-        )
-    with database.write() as connection:
-        upgrade(connection, "head")
+def create(connection: sa.Connection) -> None:
+    """Give an empty database the present schema. A test holds this to what the migrations make, which take longer."""
+    from gadfly.store.study.schema import metadata
+
+    metadata.create_all(connection, checkfirst=False)
+    connection.exec_driver_sql(
+        "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL, "
+        "CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num))"
+    )
+    connection.execute(sa.text("INSERT INTO alembic_version VALUES (:head)"), {"head": revisions()[-1]})
 
 
 def upgrade(connection: sa.Connection, revision: str) -> None:
@@ -48,7 +34,7 @@ def upgrade(connection: sa.Connection, revision: str) -> None:
     command.upgrade(config, revision)
 
 
-def _revision(connection: sa.Connection) -> str | None:
+def revision_of(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     revision: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))

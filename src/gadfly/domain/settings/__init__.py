@@ -12,6 +12,7 @@ from gadfly.domain.settings.base import Table
 from gadfly.domain.settings.judges import JudgeSettings, RuleSettings
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.domain.settings.run import BudgetSettings, ExploreSettings, FewShotSettings, RunSettings
+from gadfly.domain.settings.scaling import DatabaseSettings, RaySettings
 from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.settings.training import RlSettings, SlSettings
 
@@ -31,6 +32,8 @@ class Settings(Table):
     judges: dict[str, JudgeSettings] = Field(default_factory=dict)
     rules: dict[str, RuleSettings] = Field(default_factory=dict)
     study: StudySettings = Field(default_factory=StudySettings)
+    database: DatabaseSettings = Field(default_factory=DatabaseSettings)
+    ray: RaySettings = Field(default_factory=RaySettings)
 
 
 def validate(table: type[T], values: Mapping[str, Any], source: str = "Settings") -> T:

@@ -57,6 +57,8 @@ class ModelSettings(Table):
     """Local: the hub branch, tag or commit."""
     device: str = "auto"
     """Local: cpu, cuda, cuda:N or mps. `auto` takes an accelerator when there is one."""
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """Local: the precision. `auto` is float32 on a CPU, and on an accelerator the checkpoint's own."""
     batch_size: int | None = Field(None, ge=1)
     """Local: replies written at once. Sized to memory by default."""
     decoder: Literal["tuned", "generate"] = "tuned"

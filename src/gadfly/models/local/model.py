@@ -40,11 +40,6 @@ class LocalModel:
             else GenerateDecoder(model, self._tokenizer.pad_token_id or 0, settings.batch_size)
         )
 
-    @property
-    def is_base(self) -> bool:
-        """Whether it only continues text, having neither a chat template nor an encoder."""
-        return self._prompter.is_base
-
     def after(self, step: Step, **changes: float) -> "LocalModel":
         """A second model: this one after a step of training, and with some settings changed."""
         return LocalModel(self.name, self.source, self._settings.model_copy(update=changes), step)
@@ -57,7 +52,7 @@ class LocalModel:
         default_temperature: float = TEMPERATURE,
     ) -> Generator[list[tuple[Request, Reply]], None, None]:
         max_tokens = self._settings.max_tokens or default_max_tokens
-        stops = (*self._settings.stop, *(END_OF_TURN if self.is_base else ()))
+        stops = (*self._settings.stop, *(END_OF_TURN if self.source.is_base else ()))
         requests = iter(requests)
         while window := list(islice(requests, _SORTED_TOGETHER)):
             jobs, dropped, errors = [], {}, []

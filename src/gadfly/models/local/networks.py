@@ -21,9 +21,12 @@ class Linear:
         self._bias = None if bias is None else bias.detach().clone()
         self._packed = (
             weight.device.type == "cpu"
-            and weight.dtype == torch.float32
             and torch.backends.mkldnn.is_available()
             and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+            and (
+                weight.dtype == torch.float32
+                or (weight.dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported())
+            )
         )
         weight = weight.detach().contiguous()
         self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, 128) if self._packed else weight

@@ -14,7 +14,6 @@ class Prompter:
     def __init__(self, tokenizer: Any, config: Any) -> None:
         self._tokenizer = tokenizer
         self._separate_decoder = bool(config.is_encoder_decoder)
-        self.is_base = not tokenizer.chat_template and not self._separate_decoder
         limit = getattr(config.get_text_config(), "max_position_embeddings", None)
         self.context: int = limit or min(tokenizer.model_max_length, 1 << 20)
 

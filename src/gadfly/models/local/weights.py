@@ -32,6 +32,7 @@ class Source:
     config: Any
     tokenizer: Any
     device: torch.device
+    dtype: torch.dtype
     options: Mapping[str, Any]
     steps: Sequence[Path] = ()
     trained_by: str | None = None
@@ -43,12 +44,17 @@ class Source:
             f"{self.base_revision}+{hub.fingerprint(list(self.steps))}" if self.steps else self.base_revision
         )
 
+    @property
+    def is_base(self) -> bool:
+        """Whether it only continues text, having neither a chat template nor an encoder."""
+        return not self.tokenizer.chat_template and not self.config.is_encoder_decoder
+
     def load(self, last_step: Step | None = None) -> Any:
         """A transformers model of its own, which the caller may change or take apart."""
         loader = "AutoModelForSeq2SeqLM" if self.config.is_encoder_decoder else "AutoModelForCausalLM"
-        # Most CPUs have no fast arithmetic in half precision.
-        dtype = torch.float32 if self.device.type == "cpu" else "auto"
-        model, loading = hub.load(loader, self.place, dtype=dtype, output_loading_info=True, **self.options)
+        model, loading = hub.load(
+            loader, self.place, dtype=self.dtype, output_loading_info=True, **self.options
+        )
         if loading["missing_keys"]:
             raise ModelError(
                 f"Model '{self.place}' lacks weights that writing text needs, such as "
@@ -83,7 +89,8 @@ def find(address: str, campaign: Path, settings: ModelSettings, notify: Notify, 
         notify(f"Downloading {place}. This happens once.")
     revision = hub.revision_of(config, settings.revision)
     tokenizer = hub.load("AutoTokenizer", place, **options)
-    return Source(address, place, revision, config, tokenizer, device, options, **trained)
+    dtype = hub.pick_dtype(settings.dtype, device, getattr(config, "dtype", None))
+    return Source(address, place, revision, config, tokenizer, device, dtype, options, **trained)
 
 
 def find_trained(attacker: Trained, campaign: Path, settings: ModelSettings, notify: Notify) -> Source:

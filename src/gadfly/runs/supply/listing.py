@@ -30,7 +30,7 @@ class Listing:
     def add_round(self, have: int) -> None:
         sitting, pool, extra = self._sitting, self._pool, {}
         sitting.check_budget()
-        size = _ZERO_SHOT_ROUND
+        size = _ZERO_SHOT_ROUND * sitting.plan.workers
         if sitting.plan.method == "few-shot":
             size = sitting.plan.settings.few_shot.round_size
             self._add_to_pool([*sitting.asked(self._pooled_to, have // size * size)])

@@ -10,7 +10,7 @@ from gadfly.attacks.writers import QUESTION_TOKENS, Brief, list_so_far
 from gadfly.domain.seeds import derive
 from gadfly.domain.settings.training import TuningSettings
 from gadfly.models.local import memory
-from gadfly.models.local.model import LocalModel
+from gadfly.models.registry import Local
 from gadfly.runs.judging import in_batches
 from gadfly.training.checkpoints import Checkpoint
 from gadfly.training.learner import Learner
@@ -25,7 +25,7 @@ _STEP = "step/"
 class Pupil:
     """`rounds` is the last round that it has been prepared for. It carries on from `checkpoint`, if that exists."""
 
-    def __init__(self, start: LocalModel, temperature: float | None, seed: int, checkpoint: Path) -> None:
+    def __init__(self, start: Local, temperature: float | None, seed: int, checkpoint: Path) -> None:
         self._temperature = _TEMPERATURE if temperature is None else temperature
         self._start, self._seed, self._checkpoint = start, seed, checkpoint
         self._saved = Checkpoint.read(checkpoint)
@@ -42,7 +42,7 @@ class Pupil:
             self._saved.write(self._checkpoint)
             memory.release()
 
-    def model(self) -> LocalModel | None:
+    def model(self) -> Local | None:
         """None while it has learned nothing."""
         if self._saved is None:
             return None

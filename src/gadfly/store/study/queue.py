@@ -1,4 +1,8 @@
-"""Tasks, their leases, and who is involved in each dialogue. Only unfinished work is kept here."""
+"""Tasks, their leases, and who is involved in each dialogue. Only unfinished work is kept here.
+
+Raters work in shared writes. Each locks its person and their tasks first, takes other tasks only if nobody has
+them locked, and locks a review last, so that no two can wait for each other. SQLite needs none of these locks.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -7,7 +11,7 @@ import sqlalchemy as sa
 
 from gadfly.domain.study import Lane, Person, Purpose, Task
 from gadfly.store.study.reviews import lane_of
-from gadfly.store.study.schema import involvements, lanes, tasks
+from gadfly.store.study.schema import involvements, lanes, people, tasks
 
 _TASKS = sa.select(tasks, lanes.c.rule, lanes.c.group_label).join(lanes)
 _FREE = tasks.c.expires_at.is_(None)
@@ -15,6 +19,7 @@ _ANY = involvements.alias()
 _NEW_TO_PERSON = ~sa.exists().where(
     _ANY.c.dialogue_id == tasks.c.dialogue_id, _ANY.c.person_id == sa.bindparam("person")
 )
+_NOT_PASSED = tasks.c.id.not_in(sa.bindparam("passed", expanding=True))
 
 
 def add(connection: sa.Connection, new: Sequence[tuple[int, Lane, Purpose, int]]) -> None:
@@ -40,7 +45,32 @@ def given_to(connection: sa.Connection, person_id: int) -> list[Task]:
     return [_task(row) for row in connection.execute(_TASKS.where(tasks.c.person_id == person_id))]
 
 
-_EXPIRED = _TASKS.where(tasks.c.expires_at <= sa.bindparam("now"))
+_LOCKS_OF_PERSON = [
+    sa.select(table.c.id)
+    .where(owner == sa.bindparam("person"))
+    .order_by(table.c.id)
+    .with_for_update(key_share=True)
+    for table, owner in ((people, people.c.id), (tasks, tasks.c.person_id))
+]
+
+
+def lock_person(connection: sa.Connection, person_id: int) -> None:
+    """Wait for a person's other tabs, and for anyone who is taking over a task of theirs."""
+    if connection.dialect.name != "sqlite":
+        for query in _LOCKS_OF_PERSON:
+            connection.execute(query, {"person": person_id})
+
+
+_CLAIM = _BY_ID.where(_FREE).with_for_update(of=tasks, skip_locked=True)
+
+
+def claim(connection: sa.Connection, task_id: int) -> Task | None:
+    """Lock a free task. None if another transaction has it, or has leased it since."""
+    row = connection.execute(_CLAIM, {"task": task_id}).first()
+    return _task(row) if row else None
+
+
+_EXPIRED = _TASKS.where(tasks.c.expires_at <= sa.bindparam("now")).with_for_update(of=tasks, skip_locked=True)
 
 
 def expired(connection: sa.Connection, now: float) -> list[Task]:
@@ -53,6 +83,7 @@ _HEADS = sa.select(
     lanes.c.group_label,
     sa.select(tasks.c.id)
     .where(tasks.c.lane_id == lanes.c.id, tasks.c.purpose == sa.bindparam("purpose"), _FREE, _NEW_TO_PERSON)
+    .where(_NOT_PASSED)
     .order_by(tasks.c.id)
     .limit(1)
     .scalar_subquery()
@@ -60,9 +91,11 @@ _HEADS = sa.select(
 )
 
 
-def heads(connection: sa.Connection, person: Person, purpose: Purpose) -> dict[Lane, int]:
+def heads(
+    connection: sa.Connection, person: Person, purpose: Purpose, passed: Sequence[int]
+) -> dict[Lane, int]:
     """In each lane, the oldest free task whose dialogue is new to this person. One index seek a lane."""
-    rows = connection.execute(_HEADS, {"person": person.id, "purpose": purpose})
+    rows = connection.execute(_HEADS, {"person": person.id, "purpose": purpose, "passed": passed})
     return {lane_of(row): row.head for row in rows if row.head is not None}
 
 
@@ -81,15 +114,20 @@ _STRANDED = (
         == sa.bindparam("size")
     )
 )
-_FIRST_STRANDED = _STRANDED.where(_NEW_TO_PERSON).order_by(involvements.c.dialogue_id).limit(1)
+_FIRST_STRANDED = _STRANDED.where(_NEW_TO_PERSON, _NOT_PASSED).order_by(involvements.c.dialogue_id).limit(1)
 
 
 def first_stranded(
-    connection: sa.Connection, person: Person, lane: Lane, purpose: Purpose, members: Collection[int]
+    connection: sa.Connection,
+    person: Person,
+    lane: Lane,
+    purpose: Purpose,
+    members: Collection[int],
+    passed: Sequence[int],
 ) -> int | None:
     """A free task that is new to this person, in whose dialogue all the members are involved already."""
     task: int | None = connection.scalar(
-        _FIRST_STRANDED, _about(lane, purpose, members) | {"person": person.id}
+        _FIRST_STRANDED, _about(lane, purpose, members) | {"person": person.id, "passed": passed}
     )
     return task
 

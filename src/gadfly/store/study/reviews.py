@@ -53,6 +53,12 @@ def find(connection: sa.Connection, dialogue_ids: Collection[int]) -> dict[int, 
     }
 
 
+def lock(connection: sa.Connection, dialogue_id: int) -> None:
+    """Wait for the other rater's transaction, so that the later of the two sees both ratings."""
+    query = sa.select(reviews.c.dialogue_id).filter_by(dialogue_id=dialogue_id)
+    connection.execute(query.with_for_update(key_share=True))
+
+
 def update(connection: sa.Connection, dialogue_id: int, values: Mapping[str, Any]) -> None:
     connection.execute(reviews.update().where(reviews.c.dialogue_id == dialogue_id), dict(values))
 

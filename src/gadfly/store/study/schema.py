@@ -6,6 +6,8 @@ import sqlalchemy as sa
 
 from gadfly.store.schema import metadata
 
+_LEASED = sa.text("expires_at IS NOT NULL")
+
 
 def _required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, **options)
@@ -171,7 +173,7 @@ tasks = _numbered(
     sa.Column("shown_at", sa.Double),
     sa.UniqueConstraint("dialogue_id", "purpose", "seat"),
     sa.Index(None, "lane_id", "purpose", "id"),
-    sa.Index(None, "expires_at", sqlite_where=sa.text("expires_at IS NOT NULL")),
+    sa.Index(None, "expires_at", sqlite_where=_LEASED, postgresql_where=_LEASED),
 )
 
 # Who wrote, holds, rated or skipped a dialogue that still needs ratings. The key lets nobody do two of these.

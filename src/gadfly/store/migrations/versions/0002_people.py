@@ -260,8 +260,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("dialogue_id", "purpose", "seat"),
         sqlite_autoincrement=True,
     )
+    leased = sa.text("expires_at IS NOT NULL")
     op.create_index(
-        "ix_tasks_expires_at", "tasks", ["expires_at"], sqlite_where=sa.text("expires_at IS NOT NULL")
+        "ix_tasks_expires_at", "tasks", ["expires_at"], sqlite_where=leased, postgresql_where=leased
     )
     op.create_index("ix_tasks_lane_id_purpose_id", "tasks", ["lane_id", "purpose", "id"])
     op.create_index("ix_tasks_person_id", "tasks", ["person_id"])

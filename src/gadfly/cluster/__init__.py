@@ -1,0 +1,1 @@
+"""Models and judges on a Ray cluster. The run loop stays in the driver, and sees them as any others."""

@@ -1,0 +1,131 @@
+"""Stand-ins in the driver for the models and judges that the workers hold."""
+
+import math
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import ray
+
+from gadfly.cluster.pool import Pool
+from gadfly.cluster.worker import Recipe, Worker
+from gadfly.domain.errors import SettingsError
+from gadfly.domain.records import Message, Reply, Request, Rule, Score
+from gadfly.models.threads import as_finished
+
+if TYPE_CHECKING:
+    from gadfly.models.local.jobs import Job
+    from gadfly.models.local.weights import Source, Step
+
+T = TypeVar("T")
+
+# The most that one call carries. A batch thins out at its end, so a local model gets two batches' worth.
+_LOCAL_SHARE = 256
+_JUDGE_SHARE = 64
+
+
+def recipe_of(parts: Mapping[str, Any]) -> Recipe:
+    try:
+        return Recipe(ray.put({"files": {}, **parts}))
+    except Exception:  # Pickling raises whatever the object's own code does.
+        raise SettingsError(
+            "A model or a judge passed from Python cannot be sent to the Ray workers. Put it in a module in the "
+            "campaign folder, and name it as python:module:function."
+        ) from None
+
+
+def shares(items: Iterable[T], workers: int, most: int) -> Iterator[list[T]]:
+    """Lists of up to `most`, even enough that the workers finish together."""
+    items = iter(items)
+    while window := list(islice(items, workers * most)):
+        size = math.ceil(len(window) / workers)
+        yield from (window[start : start + size] for start in range(0, len(window), size))
+
+
+class RemoteModel:
+    def __init__(self, pool: Pool, name: str, parts: Mapping[str, Any], share: int) -> None:
+        self.name, self._pool, self._parts, self._share = name, pool, parts, share
+        self._recipe = recipe_of(parts)
+
+    def load(self) -> None:
+        """Have the workers begin loading it, and wait for the first, whose error would be everyone's."""
+        _first_of_all(self._pool, Worker.load_model, self._recipe)
+
+    def ask(
+        self, requests: Iterable[Request], **defaults: Any
+    ) -> Generator[list[tuple[Request, Reply]], None, None]:
+        def start(share: list[Request]) -> Any:
+            numbered = [replace(request, key=place) for place, request in enumerate(share)]
+            return self._pool.start(Worker.ask, self._recipe, numbered, defaults)
+
+        for share, replies in self._spread(requests, start):
+            yield [(request, replies[place]) for place, request in enumerate(share)]
+
+    def _spread(self, items: Iterable[T], start: Any) -> Iterator[tuple[list[T], Any]]:
+        """A few calls more than there are workers wait in the queue, so that none stands idle."""
+        workers = self._pool.workers
+        room = workers + math.ceil(workers / 4)
+        with closing(as_finished(shares(items, workers, self._share), start, room)) as batches:
+            for batch in batches:
+                yield from batch
+
+
+class RemoteLocalModel(RemoteModel):
+    """The driver reads only its tokenizer and configuration, unless it fine-tunes it."""
+
+    def __init__(self, pool: Pool, name: str, parts: Mapping[str, Any], source: "Source") -> None:
+        super().__init__(pool, name, parts, 2 * (parts["settings"].batch_size or _LOCAL_SHARE // 2))
+        self.source = source
+
+    def after(self, step: "Step", **changes: float) -> "RemoteLocalModel":
+        changed = {"step": dict(step), "settings": self._parts["settings"].model_copy(update=changes)}
+        return RemoteLocalModel(self._pool, self.name, {**self._parts, **changed}, self.source)
+
+    def complete(
+        self, prompts: Sequence[tuple[str, int]], stops: Sequence[str], max_tokens: int
+    ) -> Iterator[list[tuple["Job", str]]]:
+        def start(places: list[int]) -> Any:
+            own = [prompts[place] for place in places]
+            return self._pool.start(Worker.complete, self._recipe, own, stops, max_tokens)
+
+        for places, written in self._spread(range(len(prompts)), start):
+            yield [(replace(job, key=places[job.key]), text) for job, text in written]
+
+
+class RemoteJudge:
+    """`facts` are those of a judge that the driver has. Without them, a worker says, and the others must agree."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        name: str,
+        parts: Mapping[str, Any],
+        facts: tuple[str, dict[str, float]] | None = None,
+    ) -> None:
+        self.name, self._pool, self._recipe = name, pool, recipe_of(parts)
+        described: tuple[str, dict[str, float]] = _first_of_all(pool, Worker.describe_judge, self._recipe)
+        self.version, self._thresholds = facts or described
+        self._expected = None if facts else self.version
+
+    def threshold(self, rule: Rule) -> float:
+        return self._thresholds.get(rule.name, 1.0)
+
+    def can_score(self, rule: Rule) -> bool:
+        return rule.name in self._thresholds
+
+    def score(self, dialogues: Sequence[Sequence[Message]], rule: Rule) -> list[Score]:
+        calls = [
+            self._pool.start(
+                Worker.score, self._recipe, self._expected, dialogues[at : at + _JUDGE_SHARE], rule
+            )
+            for at in range(0, len(dialogues), _JUDGE_SHARE)
+        ]
+        return [score for call in calls for score in call.result()]
+
+
+def _first_of_all(pool: Pool, method: Any, recipe: Recipe) -> Any:
+    calls = [pool.start(method, recipe) for _ in range(pool.workers)]
+    return next(iter(wait(calls, return_when=FIRST_COMPLETED).done)).result()

@@ -1,0 +1,89 @@
+"""A campaign's database as one SQLite file."""
+
+import hashlib
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from gadfly.store.backend import BUSY, FREE_SPACE, WAIT_SECONDS, Mode
+
+_PERMISSIONS = "Check that you may write to the file and its folder, and that the disk has room."
+_RESTORE = "Restore it from a backup, or choose another folder with -C."
+_ADVICE = {
+    sqlite3.SQLITE_FULL: FREE_SPACE,
+    sqlite3.SQLITE_IOERR: FREE_SPACE,
+    sqlite3.SQLITE_BUSY: BUSY,
+    sqlite3.SQLITE_READONLY: _PERMISSIONS,
+    sqlite3.SQLITE_CANTOPEN: _PERMISSIONS,
+    sqlite3.SQLITE_CORRUPT: _RESTORE,
+    sqlite3.SQLITE_NOTADB: _RESTORE,
+}
+
+
+class Sqlite:
+    """It has one writer at a time, so a shared write is an exclusive one."""
+
+    def __init__(self, path: Path) -> None:
+        self.name, self._folder = str(path), path.parent
+        self.engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": WAIT_SECONDS, "isolation_level": None, "check_same_thread": False},
+            json_serializer=json.JSONEncoder(separators=(",", ":")).encode,
+            hide_parameters=True,
+            max_overflow=-1,
+            pool_size=16,
+        )
+        sa.event.listen(self.engine, "connect", _configure)
+        # SQLite's own waiting polls and can starve a thread, so the writers of one process queue here.
+        self._writer = Lock()
+
+    @contextmanager
+    def transaction(self, mode: Mode) -> Iterator[sa.Connection]:
+        with nullcontext() if mode == "read" else self._writer, self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[bool]:
+        digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(self._folder / ".gadfly" / "locks" / digest, blocking=False))
+                was_free = True
+            except Timeout:
+                was_free = False
+            yield was_free
+
+    def explain(self, error: sa.exc.DBAPIError) -> str | None:
+        advice = _ADVICE.get(getattr(error.orig, "sqlite_errorcode", 0) & 0xFF)
+        return advice and f"{error.orig}. {advice}"
+
+    def scrub(self) -> None:
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def copy_to(self, path: Path) -> None:
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+
+
+def _configure(connection: sqlite3.Connection, _record: Any) -> None:
+    # Two processes that switch a new file to WAL at once get "busy" without the usual wait.
+    for attempt in range(100, -1, -1):
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempt:
+                raise
+            time.sleep(0.05)
+    for pragma in ("foreign_keys=ON", "synchronous=FULL", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
