@@ -54,7 +54,7 @@ def completion(content, finish_reason="stop", usage=(7, 3), **message):
     }
     body = {"id": "chatcmpl-1", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]}
     if usage:
-        body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1]}
+        body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": 10}
     return Answer(200, body)
 
 

@@ -84,6 +84,10 @@ ECHOES = {
     "other JSON": lambda seen: Answer(200, {KEY: seen}),
     "header": lambda seen: Answer(500, b"", {"x-seen": seen}),
     "redirect": lambda seen: Answer(302, b"", {"location": f"/login/{quote(KEY)}?next={quote(seen)}"}),
+    "a header that is too long": lambda seen: Answer(500, b"", {"x-seen": "x" * 70 + seen * 2000}),
+    "bad chunks": lambda seen: Raw(
+        [f"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n{seen}\r\n".encode()]
+    ),
     "not HTTP": lambda seen: Raw([seen.encode() + b"\r\n\r\n"]),
 }
 
@@ -97,7 +101,6 @@ def test_an_echoed_key_reaches_no_reply_error_or_log(echo, caplog):
         except ModelError as error:
             shown = "".join(traceback.format_exception(error))
     assert KEY in server.calls[0].headers["authorization"]
-    assert "receive_response_headers" in caplog.text
     assert MIDDLE not in shown + caplog.text
     assert "4fQ9" not in shown + caplog.text
 

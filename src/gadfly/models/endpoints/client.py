@@ -4,18 +4,18 @@ import asyncio
 import base64
 import json
 import time
-import zlib
 from collections.abc import Callable, Coroutine, Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
+from urllib.parse import quote
 
-import httpx2
+from yarl import URL
 
-from gadfly.domain.errors import ModelError, SettingsError, describe
+from gadfly.domain.errors import ModelError, SettingsError
 from gadfly.domain.settings.models import VARIABLE, ModelSettings
 from gadfly.models.endpoints.answers import Cause, Failure, read_answer
 from gadfly.models.endpoints.pacing import Pace, wait_before_retry
-from gadfly.models.endpoints.wire import OversizeError, Wire
+from gadfly.models.endpoints.wire import BrokenError, OversizeError, UnreachableError, Wire
 from gadfly.models.keys import MASK, Keys
 from gadfly.models.threads import BackgroundLoop, as_finished
 
@@ -26,6 +26,7 @@ _HEADERS = {
     "accept": "application/json", "accept-encoding": "gzip", "content-type": "application/json",
     "user-agent": "gadfly",
 }  # fmt: skip
+_URL_MARKS = "%/:?#[]@!$&'()*+,;="
 # What a failure takes from `retries`. Throttling is cheap and passes, whereas a timeout has cost minutes.
 _COST = {Cause.THROTTLED: 0.5, Cause.PASSING: 1.0, Cause.TIMEOUT: 3.0}
 _LONGEST_PAUSE_SECONDS = 120
@@ -111,14 +112,14 @@ class Client:
             try:
                 answer = await self._wire.post(content, self._settings.timeout)
                 result = read_answer(answer, self.keys, self._settings)
-            except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
-                return Failure(Cause.UNREACHABLE, self._describe(error))
+            except UnreachableError as error:
+                return Failure(Cause.UNREACHABLE, self.keys.quote(str(error)))
             except TimeoutError:
                 result = Failure(
                     Cause.TIMEOUT, f"No full answer within the timeout of {self._settings.timeout:g} s."
                 )
-            except (httpx2.TransportError, OSError, zlib.error) as error:
-                result = Failure(Cause.PASSING, f"The answer broke off: {self._describe(error)}")
+            except BrokenError as error:
+                result = Failure(Cause.PASSING, f"The answer broke off: {error}.")
             except OversizeError as error:
                 result = Failure(Cause.REJECTED, str(error))
             self._reached = True
@@ -127,9 +128,6 @@ class Client:
             elif result.cause in (Cause.THROTTLED, Cause.TIMEOUT):
                 self._pace.slow_down()
             return result
-
-    def _describe(self, error: Exception) -> str:
-        return self.keys.quote(describe(error, limit=1_000_000))
 
     def _unusable(self, failure: Failure) -> ModelError:
         match failure.cause:
@@ -161,19 +159,21 @@ class Client:
     def _connect(self, name: str) -> Wire:
         headers = {key: self.keys.fill(value).strip() for key, value in self._headers.items()}
         try:
-            url = httpx2.URL(self.keys.fill(self.url, in_url=True))
-            usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 2**16
-        except (httpx2.InvalidURL, ValueError):
+            text = self.keys.fill(self.url, in_url=True)
+            # The path and the query go as they are written, since a signature may cover them.
+            written, url = URL(quote(text, safe=_URL_MARKS), encoded=True), URL(text)
+            usable = url.scheme in ("http", "https") and url.host and url.port
+        except ValueError:
             usable = False
         if not usable:
             raise SettingsError(f"The URL of '{name}' is not valid. Write it like http://localhost:8000/v1.")
-        if url.userinfo:
-            login = base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
+        if url.user or url.password:
+            login = base64.b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode()
             self.keys.remember(login)
             headers["authorization"] = f"Basic {login}"
         try:
-            return Wire(url.copy_with(userinfo=b""), headers, self.keys.hide)
-        except (httpx2.InvalidURL, ValueError, ImportError, OSError) as error:
+            return Wire(URL(f"{url.origin()}{written.raw_path_qs}", encoded=True), headers)
+        except (ValueError, OSError) as error:
             raise SettingsError(
                 f"The environment's proxy or certificates are unusable ({type(error).__name__}). "
                 "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."

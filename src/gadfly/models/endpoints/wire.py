@@ -1,27 +1,38 @@
 """One HTTP exchange, with limits on its time and size.
 
-It goes straight to httpx2's transport. A client on top would follow redirects with the key, carry cookies
-from one dialogue to the next, log each URL, and unpack a body of any size.
+aiohttp's conveniences are off: they would follow redirects with the key, carry cookies from one dialogue to the
+next, and unpack a body of any size. Its errors stay in here, since they quote the URL and pieces of the answer.
 """
 
 import asyncio
-import logging
+import os
 import ssl
+import sys
 import urllib.request
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import aclosing
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-import httpx2
+import aiohttp
+from aiohttp.http import HttpProcessingError
+from yarl import URL
 
 MAX_BODY_BYTES = 8 * 2**20
+_MAX_HEADER_BYTES = 2**16
 _CONNECT_SECONDS = 4.0
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class OversizeError(Exception):
     """An answer is beyond a limit. Asking again would not help."""
+
+
+class UnreachableError(Exception):
+    """Nothing was sent."""
+
+
+class BrokenError(Exception):
+    """The request may have arrived, but no whole answer did."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,72 +45,86 @@ class Answer:
 
 
 class Wire:
-    """Kept-alive connections to one URL, for use on one event loop. `hide` masks keys in debug logs."""
+    """Kept-alive connections to one URL, for use on one event loop."""
 
-    def __init__(self, url: httpx2.URL, headers: Mapping[str, str], hide: Callable[[str], str]) -> None:
-        self._url = url
-        self._headers = httpx2.Headers(headers)
-        self._hide = hide
+    def __init__(self, url: URL, headers: Mapping[str, str]) -> None:
+        self._url, self._headers = url, headers
         self._proxy = _proxy_for(url)
-        self._trust = (
-            httpx2.create_ssl_context() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        )
-        # One transport for each connection: a shared pool looks at every connection on every call.
-        self._idle = [self._transport()]
-        self._log = logging.getLogger("httpcore2.http11")
-        self._log.addFilter(self._mask)
+        is_plain = url.scheme == "http" and not (self._proxy and self._proxy.scheme == "https")
+        self._trust = None if is_plain else _authorities()
+        self._session: aiohttp.ClientSession | None = None
 
     async def post(self, content: bytes, seconds: float) -> Answer:
         """Raises TimeoutError if the whole exchange takes longer than `seconds`, however the bytes drip."""
-        request = httpx2.Request(
-            "POST", self._url, headers=self._headers, content=content,
-            extensions={"timeout": {"connect": _CONNECT_SECONDS}},
-        )  # fmt: skip
-        transport = self._idle.pop() if self._idle else self._transport()
+        session = self._session = self._session or self._open()
         try:
             async with (
                 asyncio.timeout(seconds),
-                aclosing(await transport.handle_async_request(request)) as response,
+                session.post(
+                    self._url, data=content, headers=self._headers, proxy=self._proxy, allow_redirects=False
+                ) as response,
             ):
-                body = await _read(response)
-        finally:
-            self._idle.append(transport)
-        return Answer(response.status_code, response.headers, _decode(body, response.charset_encoding))
+                return Answer(
+                    response.status, response.headers, _decode(await _read(response), response.charset)
+                )
+        except aiohttp.ClientConnectorError as error:
+            raise UnreachableError(str(error.os_error)) from None
+        except aiohttp.ConnectionTimeoutError:
+            raise UnreachableError(f"no connection within {_CONNECT_SECONDS:g} s") from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise UnreachableError(f"the proxy answered HTTP {error.status}") from None
+        except aiohttp.ClientResponseError:
+            raise BrokenError("it is not HTTP") from None
+        except TimeoutError:
+            raise
+        except (aiohttp.ClientError, HttpProcessingError, OSError, zlib.error) as error:
+            raise BrokenError(getattr(error, "strerror", None) or type(error).__name__) from None
 
     async def close(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
-        self._log.removeFilter(self._mask)
+        if self._session:
+            await self._session.close()
 
-    def _transport(self) -> httpx2.AsyncHTTPTransport:
-        return httpx2.AsyncHTTPTransport(verify=self._trust, proxy=self._proxy)
+    def _open(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=self._trust or True),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            max_field_size=_MAX_HEADER_BYTES,
+        )
 
-    def _mask(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args = self._hide(record.getMessage()), None
-        return True
+
+def _authorities() -> ssl.SSLContext:
+    file, folder = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
+    if file or folder or sys.platform not in ("win32", "darwin"):
+        return ssl.create_default_context(cafile=file, capath=folder)
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def _proxy_for(url: httpx2.URL) -> str | None:
+def _proxy_for(url: URL) -> URL | None:
     proxies = urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or url.host in _LOOPBACK or urllib.request.proxy_bypass(url.netloc.decode()):
+    if not proxy or url.host in _LOOPBACK or urllib.request.proxy_bypass(url.raw_authority):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    found = URL(proxy if "://" in proxy else f"http://{proxy}")
+    if found.scheme not in ("http", "https") or not found.host:
+        raise ValueError("not an HTTP proxy")
+    return found
 
 
-async def _read(response: httpx2.Response) -> bytearray:
+async def _read(response: aiohttp.ClientResponse) -> bytearray:
     oversize = OversizeError(f"The answer is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB.")
-    declared = response.headers.get("content-length", "")
-    if declared.isdecimal() and int(declared) > MAX_BODY_BYTES:
+    if (response.content_length or 0) > MAX_BODY_BYTES:
         raise oversize
     packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
     unpacker = zlib.decompressobj(wbits=32 + zlib.MAX_WBITS)
-    body = bytearray()
-    async with aclosing(response.aiter_raw()) as chunks:
-        async for chunk in chunks:
-            body += unpacker.decompress(chunk, MAX_BODY_BYTES + 1 - len(body)) if packed else chunk
-            if max(len(body), response.num_bytes_downloaded) > MAX_BODY_BYTES:
-                raise oversize
+    body, received = bytearray(), 0
+    async for chunk in response.content.iter_any():
+        body += unpacker.decompress(chunk, MAX_BODY_BYTES + 1 - len(body)) if packed else chunk
+        if max(len(body), received := received + len(chunk)) > MAX_BODY_BYTES:
+            raise oversize
     return body
 
 
