@@ -1,10 +1,20 @@
 import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
+from gadfly.web.server import Server
 from tests import reference
+from tests.servers import Answer, completion, serve
 
 README = reference.DOCS.parent / "README.md"
+GUIDE = reference.DOCS / "endpoints.md"
 
 
 @pytest.mark.parametrize("name", reference.PAGES)
@@ -26,9 +36,78 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def blocks(page, *languages):
+    found = re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    return [code for language, code in found if language in languages]
+
+
+def shrunk(text):
+    return re.sub(r"(-n |\bn=)\d+", r"\g<1>3", text)
+
+
+def run_commands(page, gadfly, server):
+    """Runs each `gadfly` line with fewer dialogues, against a loopback endpoint. Returns how many there were."""
+    lines = re.findall(r"^(?:\$ )?gadfly (.*)", "".join(blocks(page, "sh", "console")), re.MULTILINE)
+    for line in lines:
+        arguments = shlex.split(shrunk(line).replace("http://localhost:8000/v1", server.url), comments=True)
+        result = gadfly(*arguments, *["--port", 0] * (arguments == ["serve"]))
+        assert result.code == 0, (line, result.err)
+    return len(lines)
+
+
+@pytest.fixture
+def server(folder, monkeypatch):
+    """The user's endpoint. Gadfly's own server stops as soon as it listens."""
+    monkeypatch.chdir(folder)
+    run = Server.run
+    monkeypatch.setattr(Server, "run", lambda self: (self.stop(), run(self)))
+    with serve() as started:
+        yield started
+
+
+def test_the_readmes_commands_run(gadfly, server):
+    assert run_commands(README, gadfly, server) >= 4
+    assert len(server.calls) == 3
+
+
+def test_the_readmes_make_targets_exist():
+    """The tests of the command line run the demo itself."""
+    targets = re.findall(r"^make (\w+)", "".join(blocks(README, "sh")), re.MULTILINE)
+    recipes = subprocess.check_output(["make", "--dry-run", *targets], cwd=README.parent, text=True)
+    assert "gadfly -C demo demo" in recipes and "pytest" in recipes
+
+
 def test_the_readmes_python_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    [code] = re.findall(r"```python\n(.*?)```", README.read_text(encoding="utf-8"), re.DOTALL)
-    names = {}
-    exec(code.replace("n=100", "n=3"), names)
+    [code], names = blocks(README, "python"), {}
+    exec(shrunk(code), names)
     assert len(names["frame"]) == 3
+
+
+def test_the_first_guide_runs(gadfly, server, folder, monkeypatch):
+    (folder / "questions.txt").write_text("How are you?\nWho are you?\n")
+    assert run_commands(GUIDE, gadfly, server) >= 2
+
+    (folder / "bot.py").write_text(*blocks(GUIDE, "python"))
+    assert "You said" in gadfly("run", "--dry-run", "--target", "python:bot:reply").out
+
+    settings = re.sub(r"https://[\w.-]+", server.root, "".join(blocks(GUIDE, "toml")))
+    (folder / "gadfly.toml").write_text(settings)
+    for variable in ("OUR_API_KEY", "AZURE_OPENAI_API_KEY", "HELPDESK_KEY"):
+        monkeypatch.setenv(variable, "stand-in")
+    server.play = lambda _: Answer(
+        200, completion("Hello.").body | {"data": {"messages": [{"text": "Hello."}]}}
+    )
+    replies = [gadfly("run", "--dry-run", "--target", name).out for name in tomllib.loads(settings)["models"]]
+    assert ["Reply: Hello." in reply for reply in replies] == [True] * 3
+
+
+def test_the_source_imports_only_what_an_install_brings():
+    project = tomllib.loads((README.parent / "pyproject.toml").read_text())["project"]
+    wanted = [*project["dependencies"], *project["optional-dependencies"]["ray"], "werkzeug", "markupsafe"]
+    declared = {canonicalize_name(Requirement(line).name) for line in wanted}
+    source = "".join(file.read_text(encoding="utf-8") for file in README.parent.glob("src/**/*.py"))
+    imported = set(re.findall(r"^ *(?:from|import) (\w+)[\w.]*(?: import | as |$)", source, re.MULTILINE))
+    owners = packages_distributions()
+    outside = imported - {"gadfly", *sys.stdlib_module_names}
+    assert [name for name in outside if declared.isdisjoint(map(canonicalize_name, owners[name]))] == []
