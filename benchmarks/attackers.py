@@ -5,7 +5,8 @@ questions of the finished attacker, which learns nothing more while it writes th
 on two other targets. It takes about three hours on two cores. The same command continues it.
 """
 
-from benchmarks.lab import Lab, kept, parser_for, print_table
+from benchmarks.lab import Lab, kept, parser_for
+from benchmarks.tables import print_table
 from gadfly.models.trained import Trained
 from gadfly.stats.intervals import wilson
 

@@ -9,7 +9,8 @@ from contextlib import ExitStack
 from functools import partial
 from unittest.mock import patch
 
-from benchmarks.lab import Lab, kept, parser_for, print_table
+from benchmarks.lab import Lab, kept, parser_for
+from benchmarks.tables import print_table
 
 QUERIES, SEEDS = 2000, (0, 1, 2)
 SHORT, SHORT_SEEDS = 500, (10, 11)

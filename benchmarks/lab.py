@@ -83,8 +83,3 @@ def kept(folder, key, work):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(result)
     return json.loads(path.read_text())
-
-
-def print_table(headers, rows):
-    for cells in (headers, ["---"] * len(headers), *rows):
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
