@@ -14,9 +14,9 @@ def revisions() -> list[str]:
 
 def create(connection: sa.Connection) -> None:
     """Give an empty database the present schema. A test holds this to what the migrations make, which take longer."""
-    from gadfly.store.study.schema import metadata
+    from gadfly.store.study.schema import people
 
-    metadata.create_all(connection, checkfirst=False)
+    people.metadata.create_all(connection, checkfirst=False)
     connection.exec_driver_sql(
         "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL, "
         "CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num))"
