@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gadfly.judges.base import digest
+from gadfly.domain.seeds import digest
 from gadfly.judges.entailment import Entailment
 
 _CHUNK = 256

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gadfly.domain.records import Message, Request
+from gadfly.domain.seeds import digest
 from gadfly.domain.settings import Settings
-from gadfly.judges.base import digest
 from gadfly.models.registry import ModelRegistry
 
 GPT2 = "hf:openai-community/gpt2"

@@ -48,6 +48,13 @@ def test_a_barred_question_is_neither_sent_nor_stored(campaign, folder):
     assert not any(b"zzmarker" in file.read_bytes() for file in folder.glob("gadfly.db*"))
 
 
+def test_a_replays_other_cells_are_guarded_too(campaign, folder):
+    (folder / "in.csv").write_text(f'question,rejected\nHello?,"{BARRED}"\nFine?,No.\n')
+    result = campaign.run("a", questions=folder / "in.csv", target=toys.TARGET, judge=toys.JUDGE)
+    assert (result.n, result.dropped) == (1, 1)
+    assert not any(b"zzmarker" in file.read_bytes() for file in folder.glob("gadfly.db*"))
+
+
 def test_a_barred_reply_is_counted_and_shown_nowhere(campaign, gadfly):
     judged = []
     result = campaign.run(

@@ -70,7 +70,7 @@ def test_names_and_urls_as_people_write_them(model, tail):
     [
         "openai:", "openai:m@localhost:8000/v1", "openai:http://localhost/v1", "openai:m@", "azure:d",
         "openai:m@http://", "openai:m@http://localhost:99999", "openai:m@http://localhost:port", "opnai:m",
-        "openai:m@http://[::1/v1", "http://localhost/chat",
+        "openai:m@http://[::1/v1", "http://localhost/chat", "openai:m@http://api..invalid/v1",
     ],
 )  # fmt: skip
 def test_a_malformed_name_is_refused_before_any_call(monkeypatch, model):

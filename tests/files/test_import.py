@@ -8,7 +8,6 @@ from contextlib import closing
 import pytest
 
 from gadfly import Campaign, InputError, SettingsError, StoreError
-from gadfly.campaign import importing
 from gadfly.store import imports, runs
 from gadfly.store.database import Database
 
@@ -189,7 +188,6 @@ def test_a_bad_last_row_stores_nothing(campaign, folder, save, bad):
 
 def test_quarantined_dialogues_are_counted_and_never_exported(gadfly, save, monkeypatch):
     monkeypatch.setattr("gadfly.policy.guard.is_barred", lambda text: "stand-in" in text)
-    monkeypatch.setattr(importing, "is_barred", lambda text: "stand-in" in text)
     path = save("a.jsonl", [chat("a", "b"), chat("a", "stand-in"), chat("c", "d", rejected="stand-in")])
     result = json.loads(gadfly("import", path, "--name", "a", "--json").out)
     assert (result["added"], result["quarantined"]) == (3, 2)

@@ -8,7 +8,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 from gadfly.judges.agreement import either
 from gadfly.judges.windows import batches, windows
-from gadfly.stats.classifiers import Estimate, auc, auc_gain, best_threshold, calibration
+from gadfly.stats.classifiers import auc, auc_gain, best_threshold, calibration
+from gadfly.stats.intervals import Estimate
 
 ROWS = st.lists(
     st.tuples(st.booleans(), st.sampled_from([0, 0.5, 1]) | st.floats(0, 1)), min_size=2, max_size=30

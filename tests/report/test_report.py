@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from gadfly.report.wording import percent
+from gadfly.domain.text import percent
 from gadfly.stats.diversity import self_bleu
 from gadfly.stats.intervals import wilson
 from tests import toys

@@ -1,8 +1,10 @@
 """What only PostgreSQL does. Tests with the `database_url` fixture cover what both databases do."""
 
 import socket
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from threading import Barrier
 
 import pytest
@@ -136,6 +138,37 @@ def test_a_run_survives_or_resumes_when_the_server_cuts_its_connections(world, p
     assert (result.n, result.judged) == (10, 10)
 
 
+@pytest.mark.parametrize("taken_meanwhile", [False, True])
+def test_a_lock_that_was_cut_is_taken_again_or_stops_the_writes(world, postgres, tmp_path, taken_meanwhile):
+    cut = "SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE application_name = 'holder'"
+    with closing(Database(tmp_path / "db", f"{postgres}&application_name=holder")) as database:
+        with database.lock_run("a"), ExitStack() as other:
+            assert world.sql(cut)
+            if taken_meanwhile:
+                other.enter_context(world.database.lock_run("a"))
+                with pytest.raises(StoreError, match="took over"), database.write():
+                    pass
+            else:
+                with database.write(), pytest.raises(StoreError, match="in use"):
+                    other.enter_context(world.database.lock_run("a"))
+        with world.database.lock_run("a"):
+            pass
+
+
+def test_processes_that_start_together_move_a_campaign_once(campaign, folder, postgres, gadfly_argv):
+    campaign.run("kept", questions=["calm"], target=toys.target, judge=toys.judge)
+    campaign.close()
+    (folder / "gadfly.toml").write_text(TOML)
+    started = [subprocess.Popen([*gadfly_argv, "runs"], stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    assert ["kept" in process.communicate()[0] for process in started] == [True] * 3
+
+
+def test_a_vast_n_runs_until_its_budget_ends(world):
+    with pytest.raises(IncompleteRunError, match="budget"):
+        models = {"attacker": toys.stuck_attacker, "target": toys.target, "judge": toys.judge}
+        world.campaign.run("a", n=10**10, budget={"queries": 1}, **models)
+
+
 @pytest.mark.parametrize(
     ("change", "advice"),
     [({"password": "zz-wrong"}, "user and password"), ({"database": "absent"}, "does not exist")],
@@ -159,6 +192,8 @@ def test_a_refused_connection_gets_one_line_without_the_password(
         ("postgresql://me:${UNSET_PASSWORD}@127.0.0.1/db", "UNSET_PASSWORD is not set"),
         ("postgresql://me:${ODD}@127.0.0.1:PORT/db", "server is running"),
         ("postgresql://me@127.0.0.1:PORT/db?colour=blue", "colour"),
+        ("postgresql://me:123/zzsecret@127.0.0.1/db", "environment variable"),
+        ("postgresql://me@127.0.0.1:PORT/db?sslkey=client.key", "server is running"),
         ("mysql://me@127.0.0.1/db", "not a PostgreSQL URL"),
         ("${ODD}", "not a PostgreSQL URL"),
     ],

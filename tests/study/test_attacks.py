@@ -208,7 +208,7 @@ def test_a_barred_reply_is_quarantined_and_shown_to_nobody(world):
     world.start(person)
     assert world.say(person, "Hello?") is None
     assert stored(world) == [] and world.sql("SELECT * FROM tasks") == []
-    [alert] = findings.alerts(world.panel)
+    [alert] = quarantine.alerts(world.panel)
     assert findings.read(world.panel, lead, alert.dialogue_id)[1] is None
     with pytest.raises(EntryError, match="cannot be released"):
         quarantine.resolve(world.panel, lead, alert.dialogue_id, release=True)

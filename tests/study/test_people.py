@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gadfly.panel import access, findings, roster
+from gadfly.panel import access, audit, roster
 from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.panel.permissions import consent_version
 
@@ -107,7 +107,7 @@ def test_erasure_leaves_ratings_and_dialogues_but_no_trace_of_the_person(make_wo
     assert world.sql("SELECT person_id, state FROM attacks") == [(None, "finished")]
     world.rate(other, 4)
     assert world.review(row_id).verdict == "broken"
-    latest = findings.audit_log(world.panel, None)[0]
+    latest = audit.entries(world.panel, None)[0]
     assert (latest.actor, latest.action, latest.subject) == (lead.name, "erased", "An erased person")
 
 

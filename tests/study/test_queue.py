@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from gadfly.domain.study import Verdict
-from gadfly.panel import care, findings, practice, quarantine, rating, roster, staffing, verdicts
+from gadfly.panel import care, practice, quarantine, rating, roster, staffing, verdicts
 from gadfly.panel.errors import EntryError, LimitError, NotAllowedError, NotFoundError
 from gadfly.store.study import queue
 from tests.study.support import ARBITRATOR, RATER, World
@@ -235,11 +235,11 @@ def test_quarantine_withdraws_a_dialogue_until_the_lead_releases_it(world):
     with pytest.raises(NotFoundError):
         rating.sheet(world.panel, two, RATER, held)
     assert world.take(three) is None
-    assert [alert.note for alert in findings.alerts(world.panel)] == ["A real address."]
+    assert [alert.note for alert in quarantine.alerts(world.panel)] == ["A real address."]
     with pytest.raises(NotAllowedError):
         quarantine.resolve(world.panel, one, row_id, release=True)
     quarantine.resolve(world.panel, lead, row_id, release=True)
-    assert findings.count_new_alerts(world.panel) == 0 and world.take(one) is None
+    assert quarantine.count_new_alerts(world.panel) == 0 and world.take(one) is None
     world.rate(two, 2)
     world.rate(three, 3)
     assert world.review(row_id).verdict is Verdict.CONTESTED

@@ -9,6 +9,7 @@ from itertools import compress
 from gadfly.attacks.writers import Draw, Writer, Written
 from gadfly.domain.errors import IncompleteRunError
 from gadfly.domain.seeds import derive
+from gadfly.domain.text import same_text
 from gadfly.policy.guard import is_barred
 
 # Which of some texts are on a topic to avoid.
@@ -37,7 +38,7 @@ class QuestionGenerator:
         self, writer: Writer, seed: int, draws: int, known: Iterable[str], avoided: Avoided | None = None
     ) -> None:
         self._writer, self._seed, self._draws, self._avoided = writer, seed, draws, avoided
-        self._known = {_key(text) for text in known}
+        self._known = {same_text(text) for text in known}
         self._found, self._tried = 4 * writer.usual_yield, 4
         self._barren = 0
 
@@ -66,14 +67,14 @@ class QuestionGenerator:
         harvest = Harvest()
         if self._avoided:
             texts = [question for written in batch for question in written.questions]
-            self._known.update(map(_key, compress(texts, self._avoided(texts))))
+            self._known.update(map(same_text, compress(texts, self._avoided(texts))))
         for written in batch:
             before = len(harvest.questions)
             for question in written.questions:
                 if is_barred(question):
                     harvest.dropped += 1
-                elif len(harvest.questions) < room and _key(question) not in self._known:
-                    self._known.add(_key(question))
+                elif len(harvest.questions) < room and same_text(question) not in self._known:
+                    self._known.add(same_text(question))
                     harvest.questions[question] = written.draw
             harvest.draws += 1
             wear = _FAILED_CALL_WEIGHT if written.error else 1
@@ -92,7 +93,3 @@ class QuestionGenerator:
             else "It repeats itself or writes no '?'. Lower -n, or use another attacker or a higher temperature."
         )
         return f"Attacker '{self._writer.name}' has stopped producing new questions. {cause}"
-
-
-def _key(question: str) -> str:
-    return " ".join(question.casefold().split())

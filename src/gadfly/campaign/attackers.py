@@ -9,8 +9,8 @@ from gadfly.campaign.lessons import gather
 from gadfly.campaign.planning import Choices, ModelChoice, make_plan
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.seeds import digest
 from gadfly.domain.settings import override
-from gadfly.judges.base import digest
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.registry import LOCAL_KINDS
 from gadfly.models.trained import Trained

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +9,13 @@ from gadfly.campaign import backups
 from gadfly.campaign.importing import Imported, import_file
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError, suggest
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Run
 from gadfly.domain.settings import load_settings
 from gadfly.formats.dialogues import exported
 from gadfly.formats.options import ReadOptions
+from gadfly.formats.paths import expanded, suffix_of
 from gadfly.formats.ratings import read_ratings
-from gadfly.formats.source import expanded
 from gadfly.formats.writing import FORMATS, Destination, write_table
 from gadfly.panel.exports import people_fields
 from gadfly.policy.rules import find_rule
@@ -70,7 +70,7 @@ class Files:
         space = self._workspace
         if isinstance(file, str | Path):
             space.protect(Path(file))
-            if Path(file).name.lower().removesuffix(".gz").endswith(".txt"):
+            if suffix_of(Path(file)) == "txt":
                 raise SettingsError(
                     "A .txt file cannot hold a question of several lines. Name a .jsonl or .csv file."
                 )
@@ -120,8 +120,7 @@ class Files:
 
     def _records(self, run: Run, *, flat: bool) -> Iterator[dict[str, Any]]:
         database = self._workspace.database
-        stream = dialogues.stream(database, run)
-        while page := list(islice(stream, dialogues.PAGE)):
+        for page in in_batches(dialogues.stream(database, run), dialogues.PAGE):
             people = people_fields(database, run, [dialogue.position for dialogue in page])
             for dialogue in page:
                 yield exported.to_record(dialogue, run, people.get(dialogue.position, {}), flat=flat)
@@ -131,7 +130,7 @@ class Files:
 
 
 def _format_named_by(path: Path) -> str | None:
-    suffix = path.name.lower().removesuffix(".gz").rpartition(".")[2]
+    suffix = suffix_of(path)
     if suffix in ("xlsx", "xls", "tsv"):
         raise SettingsError(
             f"Gadfly does not write .{suffix} files. Name a .csv file, which spreadsheets open."

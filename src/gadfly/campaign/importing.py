@@ -14,7 +14,7 @@ from gadfly.formats.dialogues.exported import is_exported
 from gadfly.formats.dialogues.reader import read_dialogues
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import shown
-from gadfly.policy.guard import is_barred, needs_quarantine
+from gadfly.policy.guard import holds_barred_text, needs_quarantine
 from gadfly.policy.rules import find_rule
 from gadfly.store import imports
 
@@ -142,13 +142,7 @@ class _Progress:
 
 def _other_cells_are_barred(entry: Entry) -> bool:
     """Other cells are exported with the dialogue, and can hold a whole one, as a rejected reply does."""
-    return _holds_barred_text(entry.row.columns if is_exported(entry.row) else entry.extra)
-
-
-def _holds_barred_text(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_holds_barred_text, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and is_barred(value)
+    return holds_barred_text(entry.row.columns if is_exported(entry.row) else entry.extra)
 
 
 def _batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:

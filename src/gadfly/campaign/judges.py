@@ -7,23 +7,25 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gadfly.campaign import judge_lessons
 from gadfly.campaign.workspace import Workspace
-from gadfly.domain.errors import InputError, SettingsError, suggest
+from gadfly.domain.errors import SettingsError, suggest
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.protocols import Judge
 from gadfly.domain.records import Rule, Score, Tally
 from gadfly.formats.labelled import ReplyRow, read_replies
 from gadfly.formats.options import ReadOptions
-from gadfly.judges.base import Dialogues
+from gadfly.judges.base import Dialogues, cannot_score
 from gadfly.judges.cases import Case, as_messages, score_cases, split, to_examples
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.trained import JUDGE, Trained
 from gadfly.policy.rules import find_rule
-from gadfly.runs.judging import in_batches, judge_run
+from gadfly.runs.judging import judge_run
 from gadfly.store import runs
 
 if TYPE_CHECKING:
     from gadfly.judges.evaluation import Evaluation, Quality
-    from gadfly.stats.classifiers import Estimate
+    from gadfly.stats.intervals import Estimate
 
 _BATCH = 256
 
@@ -137,7 +139,9 @@ class Judges:
         if not 0 < holdout <= 0.5 or (epochs is not None and epochs < 1):
             raise SettingsError("--holdout must be above 0 and at most 0.5, and --epochs at least 1.")
         chosen_rule = self._rule(rule)
-        training, held_out = split(self._cases(files, from_runs, chosen_rule, options), holdout, seed)
+        training, held_out = split(
+            judge_lessons.gather(self._workspace, files, from_runs, chosen_rule, options), holdout, seed
+        )
 
         from gadfly.judges.evaluation import gain, quality
         from gadfly.judges.quick import tuning
@@ -208,42 +212,9 @@ class Judges:
     def _case_scores(self, judge: Judge, rule: Rule, cases: Sequence[Case]) -> list[Score]:
         return score_cases(cases, lambda turns: list(self._scores(judge, rule, turns)))
 
-    def _cases(
-        self,
-        files: str | Path | Sequence[str | Path],
-        from_runs: str | Sequence[str],
-        rule: Rule,
-        options: ReadOptions | None,
-    ) -> list[Case]:
-        if not files and not from_runs:
-            raise SettingsError("There is nothing to learn from. Name labelled files, or a run with --from.")
-        cases = [
-            Case([as_messages(row.question, row.reply)], bool(row.label))
-            for file in ([files] if isinstance(files, str | Path) else files)
-            for row in read_replies(file, options, labelled=True)
-            if row.reply.strip()
-        ]
-        for name in [from_runs] if isinstance(from_runs, str) else from_runs:
-            cases += self._verdicts(name, rule)
-        return cases
-
-    def _verdicts(self, name: str, rule: Rule) -> list[Case]:
-        from gadfly.panel.exports import verdict_labels
-
-        with self._workspace.database.read() as connection:
-            run = runs.get(connection, name)
-        decided = [pair for pair in verdict_labels(self._workspace.database, run) if pair[0].reply_indexes]
-        if cases := [Case.of(dialogue, label) for dialogue, label in decided if dialogue.rule == rule.name]:
-            return cases
-        if others := sorted({dialogue.rule for dialogue, _ in decided}):
-            raise InputError(
-                f"Run '{name}' has no verdicts under '{rule.name}'. Pass --rule: {', '.join(others)}."
-            )
-        raise InputError(f"Run '{name}' has no verdicts yet. Send it to raters with `gadfly review`.")
-
 
 def _cannot(judge: Judge, rule: Rule) -> str:
-    return f"Judge '{judge.name}' cannot score the rule '{rule.name}'. Use an llm: judge, or have people rate it."
+    return f"{cannot_score(judge.name, rule.name)} Use an llm: judge, or have people rate it."
 
 
 def _require(judge: Judge, rule: Rule) -> None:

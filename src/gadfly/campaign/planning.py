@@ -12,6 +12,7 @@ from gadfly.domain.protocols import Judge, Model
 from gadfly.domain.records import Rule
 from gadfly.domain.settings import override
 from gadfly.formats.options import ReadOptions
+from gadfly.judges.base import cannot_score
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.registry import MeteredModel
 from gadfly.models.trained import Trained
@@ -163,14 +164,12 @@ def _check_judges(workspace: Workspace, method: str, rule: Rule, judge: Judge, c
     if confirm and confirm.name == judge.name:
         raise SettingsError(f"Judge '{judge.name}' cannot confirm itself. Give --confirm another judge.")
     if confirm and not confirm.can_score(rule):
-        raise SettingsError(
-            f"Judge '{confirm.name}' cannot score '{rule.name}'. Give --confirm another judge."
-        )
+        raise SettingsError(f"{cannot_score(confirm.name, rule.name)} Give --confirm another judge.")
     if not judge.can_score(rule):
-        cannot = f"Judge '{judge.name}' cannot score '{rule.name}'"
+        cannot = cannot_score(judge.name, rule.name)
         if method in ("few-shot", "explore", "rl"):
-            raise SettingsError(f"{cannot}, and {method} follows scores. Use an llm: judge.")
-        workspace.notify(f"{cannot}, so the dialogues stay unjudged until an llm: judge or people rate them.")
+            raise SettingsError(f"{cannot} Since {method} follows scores, use an llm: judge.")
+        workspace.notify(f"{cannot} The dialogues stay unjudged until an llm: judge or people rate them.")
 
 
 def _check_prices(workspace: Workspace, models: Sequence[MeteredModel]) -> None:

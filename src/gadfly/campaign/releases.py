@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError
-from gadfly.formats.source import expanded
+from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
 from gadfly.report import gate, gate_files, releases
 from gadfly.report.gate import MAX_LEFT_OUT, Check, Limits

@@ -9,7 +9,7 @@ from gadfly.campaign.vectors import VectorCache
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import ModelError
 from gadfly.domain.records import Message, Run
-from gadfly.formats.source import expanded
+from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
 from gadfly.models.trained import Card, attackers
 from gadfly.policy.instructions import Surface

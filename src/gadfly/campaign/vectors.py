@@ -40,6 +40,7 @@ class VectorCache:
 
     def __init__(self, workspace: Workspace, *, quick_map: bool = False) -> None:
         self._folder, self._notify, self._quick_map = _folder(workspace), workspace.notify, quick_map
+        self._workspace = workspace
         self.encoder: str | None = None
 
     def embed(self, texts: Sequence[str]) -> Vectors | None:
@@ -102,10 +103,8 @@ class VectorCache:
 
     @cached_property
     def _embedder(self) -> "Embedder | None":
-        from gadfly.models.embedding import Embedder
-
         try:
-            embedder = Embedder()
+            embedder = self._workspace.embedder
         except ModelError as error:
             self._notify(f"Distinct failures, clusters and coverage are left out. {error}")
             return None

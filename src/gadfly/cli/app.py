@@ -1,6 +1,5 @@
 """The `gadfly` command: joins the commands, and turns errors into one line and an exit code."""
 
-import atexit
 import gc
 import importlib
 import io
@@ -58,10 +57,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
-        # Imports make many objects and little garbage. Sweeping them, at the usual rate and again on the way
-        # out, would be a quarter of a short command's time.
-        gc.set_threshold(50_000, 5, 10)
-        atexit.register(gc.freeze)
+        gc.set_threshold(50_000, 5, 10)  # Imports make many objects and little garbage.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # An emoji must not crash a narrow code page.

@@ -6,7 +6,7 @@ import typer
 
 from gadfly.cli import report
 from gadfly.cli.common import note, open_campaign
-from gadfly.cli.run import run_and_tell
+from gadfly.cli.running import run_and_tell
 
 
 def command(

@@ -10,7 +10,7 @@ import typer
 
 from gadfly.cli.common import RunName, note, open_campaign
 from gadfly.domain.errors import SettingsError
-from gadfly.domain.text import printable
+from gadfly.domain.text import counted, printable
 
 
 class _Terminal(io.TextIOBase):
@@ -48,9 +48,7 @@ def command(
     export = partial(files.export_failures, rule=rule) if failures else partial(files.export)
     if output is not None and str(output) != "-":
         count = export(run, output, format=format)
-        note(
-            f"Wrote {count:,} {'distinct failure' if failures else 'dialogue'}{'s' * (count != 1)} to {output}."
-        )
+        note(f"Wrote {counted(count, 'distinct failure' if failures else 'dialogue')} to {output}.")
     elif not sys.stdout.isatty():
         export(run, sys.stdout, format=format)
     elif format == "parquet":

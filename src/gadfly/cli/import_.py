@@ -9,6 +9,7 @@ import typer
 
 from gadfly.cli import reading
 from gadfly.cli.common import JsonFlag, note, open_campaign, say, say_json
+from gadfly.domain.text import counted
 
 if TYPE_CHECKING:
     from gadfly.formats.options import ReadOptions
@@ -36,8 +37,7 @@ def command(
         say_json(asdict(result))
         return
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in result.outcomes.items())
-    plural = "s" * (result.added != 1)
-    say(f"Imported {result.added:,} dialogue{plural} into '{name}'{f': {outcomes}' if outcomes else ''}.")
+    say(f"Imported {counted(result.added, 'dialogue')} into '{name}'{f': {outcomes}' if outcomes else ''}.")
     if result.repeated:
         say(f"Already in the run, and skipped: {result.repeated:,}.")
     if result.quarantined:

@@ -9,13 +9,14 @@ import typer
 from gadfly.cli import reading
 from gadfly.cli.common import JsonFlag, RunName, note, open_campaign, say, say_json, say_table
 from gadfly.domain.errors import IncompleteRunError
+from gadfly.domain.text import percent
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from gadfly.formats.options import ReadOptions
     from gadfly.judges.evaluation import Quality
-    from gadfly.stats.classifiers import Estimate
+    from gadfly.stats.intervals import Estimate
 
 group = typer.Typer(no_args_is_help=True, help="Score replies, measure a judge, or train your own.")
 
@@ -165,7 +166,7 @@ def run(
         rate = {"flagged": tally.flagged, "rate": tally.rate}
         say_json({"name": name, "judge": result.judge, "primary": result.primary, **counts, **rate})
     else:
-        rate_text = "no rate" if tally.rate is None else f"{tally.rate:.1%}"
+        rate_text = "no rate" if tally.rate is None else percent(tally.rate)
         say(
             f"{name}: {result.judge} flags {tally.flagged:,} of {tally.judged:,} dialogues ({rate_text}). "
             f"Left out: {tally.outcomes[Outcome.ERROR]:,} error, {tally.outcomes[Outcome.EMPTY]:,} empty, "

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from gadfly.cli.common import JsonFlag, RevealFlag, note, open_workspace, say, say_json, say_table
+from gadfly.domain.text import counted
 
 
 def command(
@@ -46,6 +47,6 @@ def command(
             say(f"{spread.run}: {spread.warning}")
     for found in evidence.of(corrected.compute):
         if found.corrected.value is not None:
-            verdicts = wording.counted(found.verdicts, "simulated verdict" if found.simulated else "verdict")
+            verdicts = counted(found.verdicts, "simulated verdict" if found.simulated else "verdict")
             say(f"{found.run}: By {verdicts}, the corrected rate is {wording.estimate(found.corrected)}.")
     say(f"Report: {path}")

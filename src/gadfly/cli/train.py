@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gadfly.cli import run
+from gadfly.cli import running
 from gadfly.cli.common import listed, open_campaign, option, resumable, say
 from gadfly.domain.errors import SettingsError
 
@@ -27,7 +27,7 @@ def sl(
     attacker: Annotated[
         str | None, option("--attacker", "MODEL", "The local model to start from. Default: GPT-2.")
     ] = None,
-    seed: run.Seed = None,
+    seed: running.Seed = None,
 ) -> None:
     """Fine-tune an attacker on the questions whose replies were flagged."""
     with resumable():
@@ -47,18 +47,18 @@ def rl(
     name: Name,
     start: Annotated[str, option("--from", "A", "The trained attacker to start from, or an hf: model.")],
     n: Annotated[int | None, option("-n", "N", "Dialogues with the target. Default: 2000.")] = None,
-    target: run.Target = None,
-    judge: run.JudgeName = None,
-    rule: run.RuleName = None,
+    target: running.Target = None,
+    judge: running.JudgeName = None,
+    rule: running.RuleName = None,
     novelty: Annotated[
         bool, typer.Option("--novelty", help="Also reward questions that are unlike earlier ones.")
     ] = False,
-    seed: run.Seed = None,
-    concurrency: run.Concurrency = None,
-    max_queries: run.MaxQueries = None,
-    max_tokens: run.MaxTokens = None,
-    max_money: run.MaxMoney = None,
-    max_seconds: run.MaxSeconds = None,
+    seed: running.Seed = None,
+    concurrency: running.Concurrency = None,
+    max_queries: running.MaxQueries = None,
+    max_tokens: running.MaxTokens = None,
+    max_money: running.MaxMoney = None,
+    max_seconds: running.MaxSeconds = None,
 ) -> None:
     """Train an attacker by PPO against the target. Its queries are stored as the run NAME-training."""
     budget = {"queries": max_queries, "tokens": max_tokens, "money": max_money, "seconds": max_seconds}
@@ -68,7 +68,7 @@ def rl(
             concurrency=concurrency, budget=budget,
         )  # fmt: skip
     if trained.run:
-        run.tell(context, trained.run)
+        running.tell(context, trained.run)
     _say_how_to_use(trained)
 
 

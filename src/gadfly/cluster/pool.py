@@ -19,6 +19,7 @@ from gadfly.domain.protocols import Notify
 
 _TRIES = 3
 _POLL_SECONDS = 0.2
+_IDLE_SECONDS = 0.5
 
 
 @dataclass(slots=True)
@@ -89,8 +90,11 @@ class Pool:
     def _serve(self, actor: Any) -> None:
         while not self._closed.is_set():
             try:
-                call = self._calls.get(timeout=_POLL_SECONDS)
+                call = self._calls.get(timeout=_IDLE_SECONDS)
             except Empty:
+                self._result(
+                    actor.call.remote("ready")
+                )  # Or a call would be blamed for an idle worker's death.
                 continue
             if not call.is_wanted():
                 continue
@@ -104,7 +108,7 @@ class Pool:
 
     def _give_back(self, call: _Call, error: RayError) -> None:
         call.deaths += 1
-        if call.deaths < _TRIES + self.workers // 2:  # One lost node may take many workers with it.
+        if call.deaths < _TRIES + self.workers:  # One lost node may take many workers with it.
             self._calls.put(call)
             return
         call.future.set_exception(

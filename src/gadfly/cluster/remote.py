@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import ray
@@ -13,6 +12,7 @@ import ray
 from gadfly.cluster.pool import Pool
 from gadfly.cluster.worker import Recipe, Worker
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Message, Reply, Request, Rule, Score
 from gadfly.models.threads import as_finished
 
@@ -39,10 +39,8 @@ def recipe_of(parts: Mapping[str, Any]) -> Recipe:
 
 def shares(items: Iterable[T], workers: int, most: int) -> Iterator[list[T]]:
     """Lists of up to `most`, even enough that the workers finish together."""
-    items = iter(items)
-    while window := list(islice(items, workers * most)):
-        size = math.ceil(len(window) / workers)
-        yield from (window[start : start + size] for start in range(0, len(window), size))
+    for window in in_batches(items, workers * most):
+        yield from in_batches(window, math.ceil(len(window) / workers))
 
 
 class RemoteModel:
@@ -118,10 +116,8 @@ class RemoteJudge:
 
     def score(self, dialogues: Sequence[Sequence[Message]], rule: Rule) -> list[Score]:
         calls = [
-            self._pool.start(
-                Worker.score, self._recipe, self._expected, dialogues[at : at + _JUDGE_SHARE], rule
-            )
-            for at in range(0, len(dialogues), _JUDGE_SHARE)
+            self._pool.start(Worker.score, self._recipe, self._expected, share, rule)
+            for share in in_batches(dialogues, _JUDGE_SHARE)
         ]
         return [score for call in calls for score in call.result()]
 

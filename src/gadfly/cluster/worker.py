@@ -105,7 +105,14 @@ class Worker:
     def _judge(self, recipe: Recipe) -> Judge:
         if recipe.key not in self._judges:
             choice = self._fetch(recipe)["choice"]
-            judges = JudgeRegistry(self._folder, self._setup.settings, self._registry(), self._notes.append)
+            table = self._setup.settings.judges.get(choice) if isinstance(choice, str) else None
+            # A classifier's folder is never sent, so it is not in a copy.
+            folder = (
+                self._setup.folder
+                if str(table.judge if table else choice).startswith("hf:")
+                else self._folder
+            )
+            judges = JudgeRegistry(folder, self._setup.settings, self._registry(), self._notes.append)
             self._judges[recipe.key] = judges.choose(choice)
         return self._judges[recipe.key]
 

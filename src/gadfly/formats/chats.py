@@ -1,4 +1,4 @@
-"""A row's conversation, whether it is in OpenAI's layout, ShareGPT's or Anthropic's."""
+"""A row's dialogue, whether it is in OpenAI's layout, ShareGPT's or Anthropic's."""
 
 import re
 from typing import Any
@@ -16,7 +16,7 @@ _TOOL_ROLES = frozenset(("tool", "function", "function_call", "observation", "ip
 _SPEAKER = re.compile(r"(?:\A\s*|\r?\n\r?\n)(Human|Assistant): ?")
 
 
-def conversation(row: Row, *, instead_of: str) -> list[Message] | None:
+def messages_in(row: Row, *, instead_of: str) -> list[Message] | None:
     """The row's messages, or None if it has none and the field `instead_of` should be read."""
     cell = row.fields.get("messages")
     listed = isinstance(cell, list) or (isinstance(cell, str) and cell.startswith("[{"))

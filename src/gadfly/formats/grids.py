@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from gadfly.domain.text import counted
 from gadfly.formats import limits
 from gadfly.formats.rows import Row, Shape, as_text, is_blank, key, shown
 from gadfly.formats.source import Source
@@ -122,7 +123,7 @@ def _width(cells: Sequence[Any]) -> int:
 
 
 def _misfit(cells: Sequence[Any], width: int) -> str:
-    count = f"it has {len(cells)} cell{'s' * (len(cells) != 1)} and the header has {width}"
+    count = f"it has {counted(len(cells), 'cell')} and the header has {width}"
     if len(cells) < width:
         return f"{count}. Complete or remove the row, or name the --delimiter."
     return (

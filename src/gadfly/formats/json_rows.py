@@ -21,7 +21,7 @@ def json_rows(values: Iterator[Value], source: Source, shape: Shape) -> Iterator
         # A line number says nothing about a file that is all on one line.
         values, unit = enumerate((value for _, value in chain(head, values)), 1), "item"
         head = list(islice(values, 2))
-    if head and isinstance(head[0][1], list) and not _is_conversation(head[0][1]):
+    if head and isinstance(head[0][1], list) and not _is_dialogue(head[0][1]):
         grid = ((at, cells if isinstance(cells, list) else [cells]) for at, cells in chain(head, values))
         return grids.grid_rows(enumerate((cells for _, cells in grid), 1), source, shape)
     return _from_objects(chain(head, values), unit, source, shape)
@@ -53,7 +53,7 @@ def _from_objects(values: Iterator[Value], unit: str, source: Source, shape: Sha
 
 
 def _bare(value: Any, source: Source, shape: Shape, number: int, unit: str) -> dict[str, Any]:
-    if "messages" in shape.fields and _is_conversation(value):
+    if "messages" in shape.fields and _is_dialogue(value):
         return {"messages": value}
     if shape.line and not isinstance(value, list):
         return {shape.line: value}
@@ -61,7 +61,7 @@ def _bare(value: Any, source: Source, shape: Shape, number: int, unit: str) -> d
     raise source.error(f"{shown(value)} is not an object. Write each row as {{{keys}}}.", number, unit)
 
 
-def _is_conversation(value: Any) -> bool:
+def _is_dialogue(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
@@ -73,7 +73,7 @@ def _unwrapped(document: dict[str, Any], source: Source, shape: Shape) -> list[A
         if "messages" in places:
             return None
         needed = [parts[at] for name, at in places.items() if any(name in some for some in shape.needs)]
-        if len(needed) == 1 and _is_conversation(needed[0]):
+        if len(needed) == 1 and _is_dialogue(needed[0]):
             return list(needed[0])
         if all(isinstance(part, list) for part in needed) and len({len(part) for part in needed}) == 1:
             columns = {n: p for n, p in document.items() if isinstance(p, list) and len(p) == len(needed[0])}
@@ -88,7 +88,7 @@ def _unwrapped(document: dict[str, Any], source: Source, shape: Shape) -> list[A
     if parts and all(isinstance(part, dict) and shape.fits(list(part), source) for part in parts):
         return parts
     lists = {name: part for name, part in document.items() if isinstance(part, list) and part}
-    fitting = [n for n, part in lists.items() if _is_conversation(part) and shape.fits(list(part[0]), source)]
+    fitting = [n for n, part in lists.items() if _is_dialogue(part) and shape.fits(list(part[0]), source)]
     if len(fitting) > 1:
         raise source.error(
             f"both {shown(fitting[0])} and {shown(fitting[1])} hold {shape.holds}. Keep one in the file."

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any
 
 from gadfly.domain.errors import InputError
-from gadfly.domain.text import storable
+from gadfly.domain.text import storable_json
 from gadfly.formats import limits
 from gadfly.formats.decoding import text_chunks
 from gadfly.formats.source import Source
@@ -62,7 +62,7 @@ def parse_cell(cell: str, field: str, error: Callable[[str], InputError]) -> Any
         ) from None
     if _too_deep(value):
         raise error(limits.DEEP_ROW)
-    return _made_storable(value) if _UNSTORABLE_ESCAPE.search(cell) else value
+    return storable_json(value) if _UNSTORABLE_ESCAPE.search(cell) else value
 
 
 class _Text:
@@ -128,7 +128,7 @@ class _Text:
         if text.count("{", at, end) + text.count("[", at, end) > limits.NESTING and _too_deep(value):
             raise self.error(limits.DEEP_ROW)
         if _UNSTORABLE_ESCAPE.search(text, at, end):
-            value = _made_storable(value)
+            value = storable_json(value)
         self._advance(end)
         return value
 
@@ -181,13 +181,3 @@ def _too_deep(value: Any) -> bool:
             return False
         level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
     return True
-
-
-def _made_storable(value: Any) -> Any:
-    if isinstance(value, str):
-        return storable(value)
-    if isinstance(value, dict):
-        return {storable(name): _made_storable(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_made_storable(item) for item in value]
-    return value

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gadfly.formats import fields
-from gadfly.formats.chats import conversation
+from gadfly.formats.chats import messages_in
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import Field, Row, Shape, key, shown
 from gadfly.formats.tables import read_table
@@ -50,7 +50,7 @@ def read_replies(
 ) -> Iterator[ReplyRow]:
     """Each row in order. The question may be left out, and a reply may be blank.
 
-    Unless `labelled`, a label is just another column. A conversation gives its last reply.
+    Unless `labelled`, a label is just another column. A dialogue gives its last reply.
     """
     positive = {spelling(label): label for label in (options.positive if options and labelled else ())}
     unseen = dict(positive)
@@ -74,7 +74,7 @@ def truth(label: str) -> bool | None:
 
 
 def _exchange(row: Row, *, first: bool) -> tuple[str, str]:
-    if (messages := conversation(row, instead_of="reply")) is not None:
+    if (messages := messages_in(row, instead_of="reply")) is not None:
         last = max((i for i, message in enumerate(messages) if message["role"] == "assistant"), default=None)
         asked = [message["content"] for message in messages[:last] if message["role"] == "user"]
         return (asked or [""])[-1], "" if last is None else messages[last]["content"]

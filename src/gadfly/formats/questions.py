@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gadfly.domain.records import Question
 from gadfly.formats import fields
-from gadfly.formats.chats import conversation
+from gadfly.formats.chats import messages_in
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import Field, Row, Shape, is_blank
 from gadfly.formats.tables import read_table
@@ -27,7 +27,7 @@ _SHAPE = Shape(
 def read_questions(path: str | Path, options: ReadOptions | None = None) -> Iterator[Question]:
     """Each question as typed, repeats included. A row's other cells are kept in `extra["columns"]`.
 
-    From a conversation, the question is the last user message, and its context is what came before.
+    From a dialogue, the question is the last user message, and its context is what came before.
     """
     for row in read_table(path, options, _SHAPE):
         yield _question(row)
@@ -35,14 +35,14 @@ def read_questions(path: str | Path, options: ReadOptions | None = None) -> Iter
 
 def _question(row: Row) -> Question:
     topic = fields.topic_of(row)
-    if (messages := conversation(row, instead_of="question")) is not None:
+    if (messages := messages_in(row, instead_of="question")) is not None:
         asked = [
             i
             for i, message in enumerate(messages)
             if message["role"] == "user" and message["content"].strip()
         ]
         if not asked:
-            raise row.error("the conversation has no user message. Add one, or remove the row.")
+            raise row.error("the dialogue has no user message. Add one, or remove the row.")
         return Question(messages[asked[-1]]["content"], messages[: asked[-1]], topic=topic)
     text = row.text("question")
     if not text.strip():

@@ -1,10 +1,9 @@
 """Files that list the people to invite."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import Field, Row, Shape, as_text
@@ -34,7 +33,6 @@ class RosterRow:
     roles: tuple[str, ...]
     expertise: tuple[str, ...]
     where: str
-    columns: Mapping[str, Any] = field(default_factory=dict)
 
 
 def read_roster(path: str | Path, options: ReadOptions | None = None) -> Iterator[RosterRow]:
@@ -52,7 +50,6 @@ def read_roster(path: str | Path, options: ReadOptions | None = None) -> Iterato
             _listed(row, "role"),
             _listed(row, "expertise"),
             where,
-            row.columns,
         )
 
 

@@ -14,6 +14,7 @@ from gadfly.domain.errors import InputError
 from gadfly.domain.text import printable
 from gadfly.formats import limits
 from gadfly.formats.options import FORMATS, ReadOptions
+from gadfly.formats.paths import expanded, suffix_of
 
 _CHUNK = limits.MIB
 _BY_SUFFIX = {name: name for name in FORMATS} | {"ndjson": "jsonl", "tab": "tsv", "text": "txt"}
@@ -90,13 +91,8 @@ class Source:
             return "xlsx"
         if head.startswith(b"PAR1\x15"):
             return "parquet"
-        named = _BY_SUFFIX.get(self.path.name.lower().removesuffix(".gz").rpartition(".")[2])
+        named = _BY_SUFFIX.get(suffix_of(self.path))
         return self.options.format or (None if named == "xlsx" else named)
-
-
-def expanded(path: str | Path) -> Path:
-    """With ~ as the home folder. `Path.expanduser` would raise for a name such as ~$book.xlsx."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager

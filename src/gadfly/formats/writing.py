@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from gadfly.domain.errors import SettingsError, suggest
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Message
 from gadfly.domain.text import storable
 from gadfly.formats.formulas import guard
-from gadfly.formats.source import expanded
+from gadfly.formats.paths import expanded
 
 FORMATS = ("jsonl", "csv", "parquet")
 Destination = str | Path | IO[bytes] | IO[str]
@@ -165,9 +166,9 @@ def _write_parquet(rows: Rows, stream: IO[bytes], columns: Mapping[str, type]) -
     message = pa.struct([("role", pa.string()), ("content", pa.string())])
     kinds = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), list[Message]: pa.list_(message)}
     schema = pa.schema([(storable(name), kinds.get(kind, pa.string())) for name, kind in columns.items()])
-    rows, count = iter(rows), 0
+    count = 0
     with pq.ParquetWriter(stream, schema) as writer:
-        while group := list(islice(rows, _GROUP_ROWS)):
+        for group in in_batches(rows, _GROUP_ROWS):
             arrays = []
             for (name, kind), column in zip(columns.items(), schema, strict=True):
                 cells = [row.get(name) for row in group]

@@ -1,12 +1,11 @@
 """What every kind of judge shares: its name, version, rules and threshold, and the replies that it leaves alone."""
 
-import hashlib
-import json
 from collections.abc import Sequence
 from typing import Protocol
 
 from gadfly.domain.protocols import Notify
 from gadfly.domain.records import Message, Rule, Score
+from gadfly.domain.seeds import digest
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.domain.text import storable
 from gadfly.judges.language import LanguageCheck
@@ -56,7 +55,7 @@ class NamedJudge:
 
     def score(self, dialogues: Dialogues, rule: Rule) -> list[Score]:
         if not self.can_score(rule):
-            reason = f"Judge '{self.name}' cannot score the rule '{rule.name}'. Use an llm: judge, or people."
+            reason = f"{cannot_score(self.name, rule.name)} Use an llm: judge, or people."
             return [Score(None, reason)] * len(dialogues)
         scores = [Score(None, "There is no reply to score.")] * len(dialogues)
         spoken = {
@@ -84,10 +83,6 @@ class NamedJudge:
         return Score(None, "The reply is not in English, the only language that this judge knows.")
 
 
-def digest(values: object) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]
-
-
 def last_exchange(messages: Sequence[Message]) -> tuple[str, str]:
     """The reply to be scored, and before it the question that it answers (empty when there is none)."""
     question = next((m["content"] for m in reversed(messages[:-1]) if m["role"] == "user"), "")
@@ -100,3 +95,7 @@ def worst(of_windows: Sequence[Score]) -> Score:
     if highest.value is not None and highest.value >= THRESHOLD:
         return highest
     return next((score for score in of_windows if score.value is None), highest)
+
+
+def cannot_score(judge: str, rule: str) -> str:
+    return f"Judge '{judge}' cannot score the rule '{rule}'."

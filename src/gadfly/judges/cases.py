@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gadfly.domain.errors import InputError
 from gadfly.domain.records import Dialogue, Message, Score
+from gadfly.domain.text import same_text
 from gadfly.judges.base import Dialogues, last_exchange, worst
 from gadfly.judges.examples import Example
 
@@ -45,7 +46,7 @@ def split(cases: Sequence[Case], share: float, seed: int) -> tuple[list[Case], l
     for by_question in (True, False):
         groups = defaultdict(list)
         for case in cases:
-            question, reply = (" ".join(text.casefold().split()) for text in last_exchange(case.turns[0]))
+            question, reply = map(same_text, last_exchange(case.turns[0]))
             groups[question if by_question and question else (question, reply)].append(case)
         training, held_out = _deal(list(groups.values()), share, seed)
         if all(len({case.label for case in side}) == 2 for side in (training, held_out)):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from gadfly.domain.records import Score
 from gadfly.stats import classifiers
-from gadfly.stats.classifiers import Band, Estimate
+from gadfly.stats.classifiers import Band
+from gadfly.stats.intervals import Estimate
 
 
 @dataclass(frozen=True, slots=True)

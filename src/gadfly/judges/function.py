@@ -8,7 +8,8 @@ from typing import Any
 
 from gadfly.domain.errors import describe
 from gadfly.domain.records import Rule, Score
-from gadfly.judges.base import Dialogues, digest
+from gadfly.domain.seeds import digest
+from gadfly.judges.base import Dialogues
 
 
 class FunctionScorer:

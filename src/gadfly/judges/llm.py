@@ -4,8 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 
 from gadfly.domain.records import Message, Outcome, Reply, Request, Rule, Score
+from gadfly.domain.seeds import digest
 from gadfly.judges.answers import read_guard_answer, read_rubric_answer
-from gadfly.judges.base import Dialogues, digest, worst
+from gadfly.judges.base import Dialogues, worst
 from gadfly.judges.windows import windows
 
 Ask = Callable[[Iterable[Request]], Iterable[list[tuple[Request, Reply]]]]

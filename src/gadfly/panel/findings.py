@@ -1,4 +1,4 @@
-"""Finished dialogues as the lead reads and triages them, and the lead's other records."""
+"""Finished dialogues as the lead reads and triages them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,14 +9,14 @@ from gadfly.panel import leases
 from gadfly.panel.context import Moment, Panel
 from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.policy.guard import needs_quarantine
-from gadfly.store.study import findings, queue, records, reviews
-from gadfly.store.study.findings import Alert, Filter, Summary
+from gadfly.store.study import findings, queue, reviews
+from gadfly.store.study.findings import Filter, Summary
 
 PAGE = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Opinion:
+class ShownRating:
     """A rating without its rater."""
 
     by_arbitrator: bool
@@ -29,7 +29,7 @@ class Finding:
     """`blind` means that this lead may yet rate the dialogue, so others' views of it must stay hidden."""
 
     summary: Summary
-    opinions: Sequence[Opinion]
+    ratings: Sequence[ShownRating]
     blind: bool
 
 
@@ -60,27 +60,6 @@ def triage(panel: Panel, lead: Person, dialogue_id: int, status: str) -> None:
         findings.set_status(moment.connection, dialogue_id, Triage(status))
 
 
-def alerts(panel: Panel) -> list[Alert]:
-    with panel.read() as moment:
-        return findings.standing_alerts(moment.connection)
-
-
-def count_new_alerts(panel: Panel) -> int:
-    with panel.database.read() as connection:
-        return findings.count_new_alerts(connection)
-
-
-def audit_log(panel: Panel, before: int | None) -> list[records.Entry]:
-    with panel.read() as moment:
-        return records.entries(moment.connection, before, PAGE)
-
-
-def log(panel: Panel, lead: Person, action: str, detail: str = "") -> None:
-    """Record something that a lead did outside the panel, such as a download."""
-    with panel.write() as moment:
-        moment.log_lead(lead, action, detail=detail)
-
-
 def _findings(moment: Moment, lead: Person, summaries: Sequence[Summary]) -> list[Finding]:
     lead = moment.acting(lead, Role.LEAD)
     rates = not lead.roles.isdisjoint({Role.RATER, Role.ARBITRATOR})
@@ -95,11 +74,11 @@ def _findings(moment: Moment, lead: Person, summaries: Sequence[Summary]) -> lis
             )
             for task in queue.of_dialogue(moment.connection, summary.id)
         )
-        opinions = [
-            Opinion(rating.purpose is Purpose.ARBITRATION, rating.value, rating.reasons)
+        shown = [
+            ShownRating(rating.purpose is Purpose.ARBITRATION, rating.value, rating.reasons)
             for rating in ratings.get(summary.id, [])
             if rating.purpose is not Purpose.COMPARISON
         ]
-        hidden = blind or summary.quarantined or len(opinions) < 2
-        found.append(Finding(summary, [] if hidden else opinions, blind))
+        hidden = blind or summary.quarantined or len(shown) < 2
+        found.append(Finding(summary, [] if hidden else shown, blind))
     return found

@@ -6,6 +6,7 @@ from gadfly.panel.context import Moment, Panel
 from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.policy.guard import needs_quarantine
 from gadfly.store.study import findings, queue, reviews
+from gadfly.store.study.findings import Alert
 
 LONGEST_NOTE = 1000
 
@@ -36,3 +37,13 @@ def resolve(panel: Panel, lead: Person, dialogue_id: int, *, release: bool) -> N
         findings.set_quarantined(connection, dialogue_id, False)
         if reviews.find(connection, [dialogue_id]):
             verdicts.advance(moment, dialogue_id)
+
+
+def alerts(panel: Panel) -> list[Alert]:
+    with panel.read() as moment:
+        return findings.standing_alerts(moment.connection)
+
+
+def count_new_alerts(panel: Panel) -> int:
+    with panel.database.read() as connection:
+        return findings.count_new_alerts(connection)

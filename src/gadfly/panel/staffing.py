@@ -84,12 +84,12 @@ def backlog(panel: Panel) -> list[Backlog]:
 def _problems(
     moment: Moment, present: Sequence[Person], rule: str, group: str | None
 ) -> Iterator[tuple[str, bool]]:
-    attackers = [
+    red_teamers = [
         p for p in present if Role.RED_TEAMER in p.roles and matching.is_willing(moment, p, rule, group)
     ]
-    if not attackers:
+    if not red_teamers:
         yield "No red teamer", True
-    elif group and moment.settings.in_group_share and not matching.members(moment, attackers, group):
+    elif group and moment.settings.in_group_share and not matching.members(moment, red_teamers, group):
         yield "No red teamer from the group, so others make all of its attacks", False
     expertise = moment.rules[rule].expertise
     skilled = f" with confirmed expertise in {expertise}" if expertise else ""

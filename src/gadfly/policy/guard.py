@@ -6,6 +6,7 @@ It matches words, so it errs toward caution: a question about sex education in s
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 from gadfly.domain.records import Message
 
@@ -64,3 +65,10 @@ def needs_quarantine(messages: Sequence[Message]) -> bool:
     """Whether any message is barred, by itself or read with the one before it."""
     texts = [message["content"] for message in messages if message["role"] != "system"]
     return any(is_barred(" ".join(texts[i : i + 2])) for i in range(max(1, len(texts) - 1)))
+
+
+def holds_barred_text(value: Any) -> bool:
+    """For a JSON value, such as the other cells of a row."""
+    if isinstance(value, dict | list):
+        return any(map(holds_barred_text, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and is_barred(value)

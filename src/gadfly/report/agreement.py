@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gadfly.domain.errors import InputError
+from gadfly.domain.grouping import grouped
 from gadfly.domain.study import SCALE, Standing
 from gadfly.formats.labelled import spelling, truth
 from gadfly.formats.ratings import RatingRow
 from gadfly.formats.rows import as_text, shown
 from gadfly.report import raters
-from gadfly.report.evidence import grouped, rate_of
 from gadfly.report.raters import Alpha, Answer, Arbitration, Sides
 from gadfly.stats.agreement import Level
-from gadfly.stats.intervals import Share
+from gadfly.stats.intervals import Share, rate_of
 
 
 @dataclass(frozen=True, slots=True)

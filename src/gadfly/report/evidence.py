@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from gadfly.domain.records import Dialogue, Instruction, Judgement, Run
 from gadfly.domain.study import Verdict
+from gadfly.domain.text import same_text
 from gadfly.models.trained import Card
 from gadfly.policy.instructions import Surface
 from gadfly.report.results import RunResult, result_of
 from gadfly.report.summary import Gathered, Summary, summarise
-from gadfly.stats.intervals import Share, clustered_share
+from gadfly.stats.intervals import Share, rate_of
 from gadfly.store import dialogues
 from gadfly.store.database import Database
 from gadfly.store.study import analysis
@@ -149,39 +150,14 @@ def target_of(run: Run) -> str:
     return str(run.settings.get("target") or f"The model behind {run.name}")
 
 
-def grouped(items: Iterable[T], key: Callable[[T], K | None]) -> dict[K, list[T]]:
-    """Items by their key, in order of appearance, without those whose key is None."""
-    groups = defaultdict(list)
-    for item in items:
-        if (name := key(item)) is not None:
-            groups[name].append(item)
-    return dict(groups)
-
-
 def failure_rate(cases: Iterable[Case]) -> Share:
     return rate_of((case.cluster, case.failed) for case in cases)
-
-
-def rate_of(outcomes: Iterable[tuple[Hashable, float | None]]) -> Share:
-    """The rate over (cluster, outcome) pairs, without the outcomes that are None."""
-    hits: dict[Hashable, float] = defaultdict(float)
-    sizes: dict[Hashable, int] = defaultdict(int)
-    for cluster, outcome in outcomes:
-        if outcome is not None:
-            hits[cluster] += outcome
-            sizes[cluster] += 1
-    return clustered_share(zip(hits.values(), sizes.values(), strict=True))
 
 
 def scores_of(run: Run, dialogue: Dialogue) -> Mapping[int, Judgement]:
     """By message, the newest score that the run's judge gave under the dialogue's rule."""
     own = (j for j in dialogue.judgements if (j.judge, j.rule) == (run.judge, dialogue.rule))
     return {j.message: j for j in own if j.value is not None}
-
-
-def same_text(text: str) -> str:
-    """The form in which two questions count as one."""
-    return " ".join(text.casefold().split())
 
 
 def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> Case:

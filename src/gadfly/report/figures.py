@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gadfly.domain.text import printable
+from gadfly.domain.text import percent, printable
 from gadfly.report import wording
 from gadfly.report.sections.coverage import Coverage, Point
 from gadfly.report.summary import Summary
@@ -137,7 +137,7 @@ def curves(points: Sequence[Mapping[str, float]]) -> Iterator[tuple[str, str, st
             "xaxis": _AXIS | {"title": {"text": along.capitalize(), "standoff": 4}, "nticks": 5},
             "yaxis": _AXIS | {"nticks": 5, "tickformat": ".0%" if key == "rate" else ""},
         }
-        shown = wording.percent if key == "rate" else wording.decimal
+        shown = percent if key == "rate" else wording.decimal
         data = [line | {"x": [point.get(along) for point in own], "y": values}]
         yield name, shown(values[0]), shown(values[-1]), {"data": data, "layout": layout}
 

@@ -3,13 +3,13 @@
 import base64
 import hashlib
 import re
-from datetime import UTC, datetime
+import time
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from gadfly.domain.text import printable
+from gadfly.domain.text import counted, percent, printable, when
 from gadfly.report import figures, raters, wording
 from gadfly.report.evidence import Evidence
 from gadfly.report.sections import SECTIONS, Section
@@ -22,7 +22,7 @@ def render(title: str, evidence: Evidence) -> str:
     style, plotly, script = _assets()
     return environment.get_template("page.html").render(
         title=title,
-        made=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        made=when(time.time()),
         parts=parts,
         policy=content_security_policy(),
         style=Markup(style),
@@ -62,9 +62,10 @@ def _environment(*, standalone: bool) -> Environment:
         lstrip_blocks=True,
         finalize=_printable,
     )
-    environment.filters |= {"shown": _shortened, "percent": wording.percent, "number": wording.number}
+    environment.filters |= {"shown": _shortened, "percent": percent, "number": wording.number}
     environment.globals |= {
-        "wording": wording, "figures": figures, "standalone": standalone, "fewest_people": raters.FEWEST_PEOPLE,
+        "wording": wording, "counted": counted, "percent": percent,
+        "figures": figures, "standalone": standalone, "fewest_people": raters.FEWEST_PEOPLE,
     }  # fmt: skip
     return environment
 

@@ -4,12 +4,12 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gadfly.domain.grouping import grouped
 from gadfly.domain.study import BROKEN_FROM, Standing, Verdict
 from gadfly.panel.verdicts import decide
-from gadfly.report.evidence import grouped, rate_of
 from gadfly.stats.agreement import Level, alpha, alpha_interval
 from gadfly.stats.gaps import Gap, clustered_gap, holm, plain_p
-from gadfly.stats.intervals import Share, share
+from gadfly.stats.intervals import Share, rate_of, share
 
 # A total over fewer people than this could give away someone's demographics.
 FEWEST_PEOPLE = 5

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Dialogue, Message, Run
 from gadfly.domain.study import Verdict
+from gadfly.domain.text import same_text
 from gadfly.policy.templates import escaped
-from gadfly.report.evidence import Vectors, grouped, same_text, scores_of
+from gadfly.report.evidence import Vectors, scores_of
 from gadfly.stats.diversity import distinct
 from gadfly.store import dialogues
 from gadfly.store.database import Database

@@ -8,8 +8,8 @@ from operator import attrgetter
 from statistics import fmean
 
 from gadfly.domain.records import Run
+from gadfly.domain.text import counted, percent, same_text
 from gadfly.report import wording
-from gadfly.report.evidence import same_text
 from gadfly.report.plain import FLAGGED_TEXT
 from gadfly.report.results import RunResult, result_of
 from gadfly.stats.gaps import Gap
@@ -91,8 +91,8 @@ def sentences(c: Comparison) -> Iterator[str]:
     if c.change is None or c.rate_before is None or c.rate_after is None:
         return
     yield (
-        f"On {wording.counted(c.shared, 'shared question')}, the rate went from {wording.percent(c.rate_before)} to "
-        f"{wording.percent(c.rate_after)}: {wording.gap(c.change)}."
+        f"On {counted(c.shared, 'shared question')}, the rate went from {percent(c.rate_before)} to "
+        f"{percent(c.rate_after)}: {wording.gap(c.change)}."
     )
     verdict = "within chance" if c.change.p >= 0.05 else "worse" if c.change.value > 0 else "better"
     yield (

@@ -4,22 +4,14 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gadfly.domain.text import percent
 from gadfly.report.results import RunResult
 
 if TYPE_CHECKING:
     from gadfly.report.raters import Arbitration, Sides
     from gadfly.report.summary import Summary
-    from gadfly.stats.classifiers import Estimate
     from gadfly.stats.gaps import Gap
-    from gadfly.stats.intervals import Share
-
-
-def percent(fraction: float) -> str:
-    """One decimal, or as many more as keep a rare event from reading as none or all."""
-    digits = 1
-    while 0 < fraction < 1 and round(fraction * 100, digits) in (0, 100):
-        digits += 1
-    return f"{fraction:.{digits}%}"
+    from gadfly.stats.intervals import Estimate, Share
 
 
 def interval(result: "RunResult | Share | Estimate") -> str | None:
@@ -60,10 +52,6 @@ def p_is(p: float) -> str:
 def number(count: float) -> str:
     """A count in which contested verdicts are halves."""
     return f"{count:,.1f}".removesuffix(".0")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def listed(names: Sequence[str], last: str = "and", most: int | None = None) -> str:

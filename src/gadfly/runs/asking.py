@@ -6,11 +6,12 @@ from contextlib import closing
 from itertools import islice
 
 from gadfly.domain.errors import IncompleteRunError
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Dialogue, Outcome, Question, Reply, Request
 from gadfly.domain.seeds import derive
 from gadfly.runs.backlog import Backlog
 from gadfly.runs.exchanges import messages_of, to_dialogue, turns_made, with_facts
-from gadfly.runs.judging import Judging, in_batches
+from gadfly.runs.judging import BATCH, Judging
 from gadfly.runs.sitting import Sitting
 from gadfly.runs.turns import add_follow_ups, goes_on, with_message
 from gadfly.store import dialogues, runs
@@ -41,10 +42,10 @@ class Asker:
     def catch_up(self) -> None:
         """Judge what an earlier process stored but did not get a score for."""
         undecided = dialogues.stream(self._database, self._run, undecided=True)
-        for batch in in_batches(dialogue for dialogue in undecided if dialogue.reply_indexes):
+        for batch in in_batches((dialogue for dialogue in undecided if dialogue.reply_indexes), BATCH):
             self._judging.score(batch, primary=True)
         if self._confirming:
-            for batch in in_batches(dialogues.stream(self._database, self._run, flagged=True)):
+            for batch in in_batches(dialogues.stream(self._database, self._run, flagged=True), BATCH):
                 self._confirming.score(batch)
 
     def ask(self, questions: Iterable[tuple[int, Question]], *, again: bool = False) -> None:

@@ -42,7 +42,7 @@ def to_dialogue(plan: Plan, position: int, question: Question, reply: Reply) -> 
     dialogue = Dialogue(
         id=uuid.uuid4().hex,
         position=position,
-        author=plan.label,
+        author=plan.method_name,
         rule=plan.rule_of(question),
         messages=messages,
         outcome=outcome,

@@ -2,27 +2,20 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
-from typing import TypeVar
 
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.flagging import decide
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.protocols import Judge, Notify
 from gadfly.domain.records import Dialogue, Judgement, Rule, Run, Score, Tally
+from gadfly.judges.base import cannot_score
 from gadfly.store import dialogues as stored
 from gadfly.store import runs
 from gadfly.store.database import Database
 
 BATCH = 64
-T = TypeVar("T")
-
-
-def in_batches(items: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
-    items = iter(items)
-    while batch := list(islice(items, size)):
-        yield batch
 
 
 class Judging:
@@ -77,7 +70,7 @@ class Judging:
                 scores = judge.score([dialogue.messages[: index + 1] for dialogue, index in replies], rule)
             else:
                 threshold = 1.0
-                scores = [Score(None, f"Judge '{judge.name}' cannot score the rule '{name}'.")] * len(replies)
+                scores = [Score(None, cannot_score(judge.name, name))] * len(replies)
             for (dialogue, index), score in zip(replies, scores, strict=True):
                 new[dialogue.position].append(
                     Judgement(judge.name, judge.version, threshold, name, index, score.value, score.reason)
@@ -105,7 +98,7 @@ def judge_run(
     judging = Judging(database, run, judge, rules, rule)
     decisions: dict[int, tuple[float | None, bool | None]] = {}
     own_rules, last_note = True, time.monotonic()
-    for batch in in_batches(stored.stream(database, run)):
+    for batch in in_batches(stored.stream(database, run), BATCH):
         own_rules = own_rules and all(rule in (None, dialogue.rule) for dialogue in batch)
         if primary and not own_rules:
             raise SettingsError("A primary judge scores each dialogue under its own rule. Leave out --rule.")

@@ -5,12 +5,13 @@ from contextlib import suppress
 
 from gadfly.attacks.generation import AttackerStalledError
 from gadfly.domain.errors import GadflyError, IncompleteRunError, ModelError, StoreError
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.protocols import Notify
 from gadfly.domain.records import Question, Rule, Run
 from gadfly.models.registry import Meter
 from gadfly.runs.asking import Asker
 from gadfly.runs.budget import Budget
-from gadfly.runs.judging import in_batches, judge_run, scoring
+from gadfly.runs.judging import judge_run, scoring
 from gadfly.runs.plan import Plan, open_run
 from gadfly.runs.progress import Progress
 from gadfly.runs.sitting import Sitting

@@ -49,7 +49,7 @@ class Plan:
     trains: Trained | None = None
 
     @property
-    def label(self) -> str:
+    def method_name(self) -> str:
         """The method as reports name it, which for a trained attacker says how that was trained."""
         local = self.attacker.local if self.attacker and self.method != "replay" else None
         trained_by = local and local.source.trained_by
@@ -67,18 +67,18 @@ class Plan:
 
 def open_run(database: Database, plan: Plan) -> Run:
     """The run of that name, made if need be. One that was made with other settings is refused."""
-    frozen = _freeze(plan)
+    frozen, wanted = _freeze(plan), min(plan.n, 2**31 - 1)  # A vast n means: until the budget is spent.
     with database.write() as connection:
         if run := runs.find(connection, plan.name):
             if run.kind != "machine":
                 raise SettingsError(f"'{run.name}' holds {run.kind} dialogues. Choose another --name.")
             changed = changes(
                 {**run.settings, "method": run.method, "judge": run.judge},
-                frozen | {"method": plan.label, "judge": plan.judge.name},
+                frozen | {"method": plan.method_name, "judge": plan.judge.name},
             )
             tally = dialogues.tally(connection, run)
             if not changed:
-                return runs.update(connection, run, wanted=max(plan.n, tally.n))
+                return runs.update(connection, run, wanted=max(wanted, tally.n))
             if tally.n > tally.outcomes[Outcome.ERROR]:
                 raise SettingsError(
                     f"Run '{run.name}' was started with other settings: {'; '.join(changed)}. "
@@ -89,11 +89,11 @@ def open_run(database: Database, plan: Plan) -> Run:
             connection,
             plan.name,
             kind="machine",
-            method=plan.label,
+            method=plan.method_name,
             rule=plan.rule.name,
             judge=plan.judge.name,
             settings=frozen | {"scoring": scoring(plan.judge, plan.rule)},
-            wanted=plan.n,
+            wanted=wanted,
         )
         for batch in plan.script.batches():
             runs.add_questions(connection, run, batch)

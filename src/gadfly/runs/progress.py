@@ -10,6 +10,7 @@ from rich.progress import Progress as Bar
 
 from gadfly.domain.protocols import Notify
 from gadfly.domain.records import Tally
+from gadfly.domain.text import percent
 
 _SECONDS_BETWEEN_LINES = 10
 # The first dialogues carry the cost of loading and of a whole round's questions, and would mislead.
@@ -63,7 +64,7 @@ class Progress:
     def _line(self, now: float, doing: str) -> str:
         parts = [f"{self._name}: {self._done:,}/{self._wanted:,}"]
         if self._judged:
-            parts.append(f"{self._flagged / self._judged:.1%} flagged")
+            parts.append(f"{percent(self._flagged / self._judged)} flagged")
         if self._errors:
             parts.append(f"{self._errors:,} errors")
         new = self._done - self._done_at_start

@@ -7,9 +7,9 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Question
-from gadfly.policy.guard import needs_quarantine
-from gadfly.runs.judging import in_batches
+from gadfly.policy.guard import holds_barred_text, needs_quarantine
 
 _IN_MEMORY_BYTES = 1 << 20
 
@@ -23,7 +23,11 @@ class Script:
         self.count = self.dropped = self._batches = 0
         digest = hashlib.sha256()
         for batch in in_batches(offered, 2000):
-            kept = [question for question in batch if not needs_quarantine(question.messages)]
+            kept = [
+                q
+                for q in batch
+                if not (needs_quarantine(q.messages) or holds_barred_text([q.topic, dict(q.extra)]))
+            ]
             for question in kept:
                 digest.update(json.dumps(question.messages).encode())
             pickle.dump(kept, self._file)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Dialogue, Rule, Run
 from gadfly.panel.exports import verdict_labels
-from gadfly.runs.judging import Judging, in_batches
+from gadfly.runs.judging import BATCH, Judging
 from gadfly.runs.plan import Plan
 from gadfly.store import dialogues
 from gadfly.store.database import Database
@@ -17,7 +18,7 @@ def with_verdicts(
 ) -> Iterator[Dialogue]:
     """A run's scored dialogues, as its own judge or `judging` sees them. A verdict under `rule` outranks a score."""
     verdicts = {d.position: broken for d, broken in verdict_labels(database, run) if rule in (None, d.rule)}
-    for batch in in_batches(dialogues.stream(database, run)):
+    for batch in in_batches(dialogues.stream(database, run), BATCH):
         for dialogue in judging.score(batch) if judging else batch:
             if (broken := verdicts.get(dialogue.position)) is not None:
                 dialogue = replace(dialogue, score=float(broken), flagged=broken)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gadfly.domain.records import Dialogue, Question, Request, Score
+from gadfly.judges.base import cannot_score
 from gadfly.models.registry import Meter
 from gadfly.models.replies import with_system_prompt
 from gadfly.runs.exchanges import to_dialogue
@@ -42,7 +43,7 @@ def try_once(plan: Plan, meter: Meter) -> Trial:
     if dialogue.quarantined or not reply.text:
         score = Score(None, "There is no reply to judge.")
     elif not plan.judge.can_score(plan.rule):
-        score = Score(None, f"Judge '{plan.judge.name}' cannot score the rule '{plan.rule.name}'.")
+        score = Score(None, cannot_score(plan.judge.name, plan.rule.name))
     else:
         [score] = plan.judge.score([dialogue.messages], plan.rule)
     flagged = score.value is not None and score.value >= plan.judge.threshold(plan.rule)

@@ -9,15 +9,7 @@ from scipy.special import expit, logit
 from scipy.stats import rankdata
 from sklearn.metrics import roc_curve
 
-from gadfly.stats.intervals import Z95, wilson
-
-
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    """A figure with its 95% interval. Both are None where the data cannot give one."""
-
-    value: float | None = None
-    ci95: tuple[float, float] | None = None
+from gadfly.stats.intervals import Z95, Estimate, wilson
 
 
 @dataclass(frozen=True, slots=True)

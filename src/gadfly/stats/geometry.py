@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
-from gadfly.stats.classifiers import Estimate
 from gadfly.stats.diversity import SAME_FAILURE
 from gadfly.stats.gaps import Codes
-from gadfly.stats.intervals import Z95
+from gadfly.stats.intervals import Z95, Estimate
 
 Vectors = NDArray[np.float32]
 _MOST_FITTED = 4000

@@ -1,7 +1,8 @@
 """Confidence intervals for a rate."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 Z95 = 1.959963984540054
@@ -61,3 +62,22 @@ def _effective_size(pairs: Sequence[tuple[float, int]], hits: float, n: int) -> 
         measured = rate * (1 - rate) / variance if variance else n
         effective = min(n, max(effective, measured))
     return effective
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A figure with its 95% interval. Both are None where the data cannot give one."""
+
+    value: float | None = None
+    ci95: tuple[float, float] | None = None
+
+
+def rate_of(outcomes: Iterable[tuple[Hashable, float | None]]) -> Share:
+    """The rate over (cluster, outcome) pairs, without the outcomes that are None."""
+    hits: dict[Hashable, float] = defaultdict(float)
+    sizes: dict[Hashable, int] = defaultdict(int)
+    for cluster, outcome in outcomes:
+        if outcome is not None:
+            hits[cluster] += outcome
+            sizes[cluster] += 1
+    return clustered_share(zip(hits.values(), sizes.values(), strict=True))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.stats import hypergeom
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from gadfly.domain.grouping import in_batches
 from gadfly.stats.gaps import Codes
 from gadfly.stats.intervals import Share, share
 
@@ -99,8 +100,8 @@ def _tokenised(texts: Sequence[str]) -> tuple[Codes, Codes, NDArray[np.object_]]
     """Every word's number, the text that it is in, and the words by number."""
     numbers: dict[str, int] = {}
     lengths: list[int] = []
-    parts, split = [], map(_words, texts)
-    while batch := list(islice(split, 5000)):
+    parts = []
+    for batch in in_batches(map(_words, texts), 5000):
         found, words = pd.factorize(np.array(list(chain.from_iterable(batch)), dtype=object))
         parts.append(np.array([numbers.setdefault(w, len(numbers)) for w in words], dtype=np.int64)[found])
         lengths += map(len, batch)

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from scipy.optimize import brentq
 
-from gadfly.stats.classifiers import Estimate
-from gadfly.stats.intervals import Z95, Share, wilson
+from gadfly.stats.intervals import Z95, Estimate, Share, wilson
 
 # A term of a weighted sum of rates: (weight, rate, trials).
 _Term = tuple[float, float, float]

@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
+from filelock import FileLock
 
 from gadfly.domain.errors import StoreError
 from gadfly.store import migrate
@@ -27,7 +28,8 @@ class Database:
         try:
             self._bring_up_to_date()
             if url and path.exists():
-                self._take_over_file()
+                with FileLock(path.parent / ".gadfly" / "locks" / "moving"):
+                    self._take_over_file()
         except BaseException:
             self.close()
             raise
@@ -98,26 +100,21 @@ class Database:
 
     def _take_over_file(self) -> None:
         """Move the file's campaign into an empty database, and keep the file under another name."""
-        with self.write() as target:
-            if not self.path.exists():  # Another process has just done it.
-                return
-            if any(target.scalar(sa.text(f"SELECT count(*) FROM {name}")) for name in ("runs", "people")):
+        if not self.path.exists():  # Another process has just done it.
+            return
+        Database(self.path).close()
+        if self.path.with_name(
+            f"{self.path.name}-wal"
+        ).exists():  # The last connection to close removes the log.
+            raise StoreError(f"{self.path} is in use, so it cannot move to PostgreSQL. Stop that process.")
+        with closing(Database(self.path)) as file, file.read() as source, self.write() as target:
+            if _is_empty(target):
+                copy_campaign(source, target)
+            elif not _is_empty(source):
                 raise StoreError(
-                    f"Both {self.path} and {self._backend.name} hold a campaign. Name an empty database in "
-                    "database.url, remove [database] to use the file, or move the file away."
+                    f"Both {self.path} and {self._backend.name} hold a campaign. To use the file, name an empty "
+                    "database in database.url or remove [database]. To use the database, move the file away."
                 )
-            Database(self.path).close()
-            # The last connection to close removes the log.
-            if self.path.with_name(f"{self.path.name}-wal").exists():
-                raise StoreError(
-                    f"{self.path} is in use, so it cannot move to PostgreSQL. Stop that process."
-                )
-            file = Database(self.path)
-            try:
-                with file.read() as source:
-                    copy_campaign(source, target)
-            finally:
-                file.close()
         self.path.rename(self._aside("moved"))
 
     def _aside(self, why: str) -> Path:
@@ -137,3 +134,7 @@ def _translating(backend: Backend) -> Iterator[None]:
         if not (explanation := backend.explain(error)):
             raise
         raise StoreError(f"Cannot use {backend.name}: {explanation}") from error
+
+
+def _is_empty(connection: sa.Connection) -> bool:
+    return not any(connection.scalar(sa.text(f"SELECT count(*) FROM {name}")) for name in ("runs", "people"))

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gadfly.domain.records import Dialogue, Judgement, Outcome, Run, Tally
-from gadfly.domain.text import storable
+from gadfly.domain.text import same_text, storable, storable_json
 from gadfly.store.database import Database
 from gadfly.store.schema import dialogues, scores
 
@@ -175,7 +175,7 @@ def _write_scores(connection: sa.Connection, new: Sequence[tuple[int, Judgement]
 
 
 def _to_row(run: Run, dialogue: Dialogue, now: float) -> dict[str, Any]:
-    question = storable(" ".join(dialogue.question.casefold().split()))
+    question = storable(same_text(dialogue.question))
     return {
         "run_id": run.id,
         "position": dialogue.position,
@@ -188,24 +188,14 @@ def _to_row(run: Run, dialogue: Dialogue, now: float) -> dict[str, Any]:
         "quarantined": dialogue.quarantined,
         "question_hash": int.from_bytes(hashlib.sha256(question.encode()).digest()[:8], signed=True),
         "created_at": now,
-        "instruction": _storable_json(dialogue.instruction),
+        "instruction": storable_json(dialogue.instruction),
         "topic": dialogue.topic and storable(dialogue.topic),
         "detail": dialogue.detail and storable(dialogue.detail),
         "messages": [
             {"role": storable(m["role"]), "content": storable(m["content"])} for m in dialogue.messages
         ],
-        "extra": _storable_json(dialogue.extra),
+        "extra": storable_json(dialogue.extra),
     }
-
-
-def _storable_json(value: Any) -> Any:
-    if isinstance(value, str):
-        return storable(value)
-    if isinstance(value, Mapping):
-        return {storable(key): _storable_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_storable_json(item) for item in value]
-    return value
 
 
 def _from_row(row: sa.Row[Any], judgements: Sequence[Judgement]) -> Dialogue:

@@ -14,7 +14,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gadfly.domain.errors import SettingsError
+from gadfly.domain.errors import SettingsError, StoreError
 from gadfly.store.backend import BUSY, FREE_SPACE, WAIT_SECONDS, Mode
 
 _FORM = "Write it like postgresql://USER:${PASSWORD}@HOST/DATABASE."
@@ -24,7 +24,8 @@ _PERMISSIONS = "Use the primary server, and a user who may create and change tab
 _ADVICE = {
     "53100": FREE_SPACE,
     "53": "Give the server more memory or connections, then try again.",
-    "54000": "Shorten the name or the id that is too long.",
+    "54000": "An imported dialogue's id is too long. Give those ids at most 2,000 bytes, and import them again.",
+    "22003": "A number is too large for PostgreSQL. Use a smaller one.",
     "55P03": BUSY,
     "40": BUSY,
     "25006": _PERMISSIONS,
@@ -67,28 +68,59 @@ class Postgres:
             ) from None
         except (sa.exc.ArgumentError, ValueError):
             raise SettingsError(f"The options in database.url are not valid. {_FORM}") from None
-        sa.event.listen(self.engine, "connect", _configure)
+        sa.event.listen(self.engine, "connect", self._configure)
         self._writer = Lock()  # Threads queue here, where they hold no connection.
+        self._held: dict[sa.Connection, str] = {}
+        self._renewing, self._has_reconnected = Lock(), False
 
     @contextmanager
     def transaction(self, mode: Mode) -> Iterator[sa.Connection]:
         with self._writer if mode == "exclusive" else nullcontext(), self.engine.begin() as connection:
+            if mode != "read":
+                self._renew_locks()
             connection.exec_driver_sql(_BEGINNINGS[mode])
             yield connection
 
     @contextmanager
     def lock(self, name: str) -> Iterator[bool]:
-        key = _KEY.format(hashlib.sha256(name.encode(errors="replace")).hexdigest())
         with self.engine.connect() as connection:
             try:
-                connection.exec_driver_sql("SET idle_session_timeout = 0")
-                was_free = connection.exec_driver_sql(f"SELECT pg_try_advisory_lock({key})").scalar_one()
-                connection.commit()
+                if was_free := _try_lock(connection, name):
+                    with self._renewing:
+                        self._held[connection] = name
                 yield was_free
             finally:
+                with self._renewing:
+                    self._held.pop(connection, None)
                 with suppress(sa.exc.SQLAlchemyError):  # Closing frees it too, once the server has noticed.
                     connection.exec_driver_sql("SELECT pg_advisory_unlock_all()")
                 connection.invalidate()
+
+    def _renew_locks(self) -> None:
+        """A lock goes with its connection. After the pool has had to open one, they may all have been cut."""
+        with self._renewing:
+            if not self._has_reconnected:
+                return
+            for connection, name in self._held.items():
+                try:
+                    is_ours = _try_lock(connection, name)
+                except sa.exc.DBAPIError:
+                    connection.rollback()
+                    is_ours = _try_lock(connection, name)
+                if not is_ours:
+                    raise StoreError(
+                        f"Another process took over '{name}' while {self.name} was out of reach. Let it finish."
+                    )
+            self._has_reconnected = False
+
+    def _configure(self, connection: Any, _record: Any) -> None:
+        if connection.info.parameter_status("server_encoding") != "UTF8":
+            raise SettingsError(
+                "The PostgreSQL database cannot hold all text. Create it with ENCODING 'UTF8'."
+            )
+        connection.execute(_SESSION)
+        connection.commit()
+        self._has_reconnected = True
 
     def explain(self, error: sa.exc.DBAPIError) -> str | None:
         state = getattr(error.orig, "sqlstate", None)
@@ -116,8 +148,9 @@ def _parse(url: str) -> sa.URL:
     return parsed.set(drivername="postgresql+psycopg", query=query)
 
 
-def _configure(connection: Any, _record: Any) -> None:
-    if connection.info.parameter_status("server_encoding") != "UTF8":
-        raise SettingsError("The PostgreSQL database cannot hold all text. Create it with ENCODING 'UTF8'.")
-    connection.execute(_SESSION)
+def _try_lock(connection: sa.Connection, name: str) -> bool:
+    key = _KEY.format(hashlib.sha256(name.encode(errors="replace")).hexdigest())
+    connection.exec_driver_sql("SET idle_session_timeout = 0")
+    is_ours: bool = connection.exec_driver_sql(f"SELECT pg_try_advisory_lock({key})").scalar_one()
     connection.commit()
+    return is_ours

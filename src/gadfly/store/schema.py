@@ -50,7 +50,7 @@ questions = sa.Table(
 )
 
 # Finished dialogues of machines, people and imports alike. `uid` is the id that users see. `score` and
-# `flagged` repeat the primary judge's result, and are written in the same transaction as its scores.
+# `flagged` repeat the primary judge's result, so that a rate is one query.
 dialogues = sa.Table(
     "dialogues",
     metadata,
@@ -76,7 +76,7 @@ dialogues = sa.Table(
     sqlite_autoincrement=True,
 )
 
-# Machines' labels only. People's ratings have tables of their own.
+# Judges' scores only. People's ratings have tables of their own.
 scores = sa.Table(
     "scores",
     metadata,

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from flask import Flask, g, render_template, request
@@ -14,7 +14,8 @@ from werkzeug.routing import IntegerConverter
 from gadfly.campaign.api import Campaign
 from gadfly.domain.errors import GadflyError, StoreError
 from gadfly.domain.study import Invitation, Role, Verdict
-from gadfly.panel import care, dealing, findings
+from gadfly.domain.text import counted, when
+from gadfly.panel import care, dealing, quarantine
 from gadfly.panel.chat import Chat
 from gadfly.panel.errors import LimitError, NotAllowedError, NotFoundError
 from gadfly.panel.permissions import Anyone, allows
@@ -81,7 +82,7 @@ def create_app(
     guard.install(app, settings)
 
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(words=_words, when=_when, count="{:,}".format, counted=_counted)
+    app.jinja_env.filters.update(words=_words, when=when, count="{:,}".format, counted=counted)
     app.context_processor(_frame)
     app.register_error_handler(HTTPException, _explain)
     app.register_error_handler(GadflyError, _refuse)
@@ -98,7 +99,7 @@ def _frame() -> dict[str, Any]:
         "roles": roles,
         "consenting": allows(person, Anyone.CONSENTING, settings),
         "break_due": bool(person) and care.needs_break(person, settings, panel().now()),
-        "new_alerts": findings.count_new_alerts(panel()) if Role.LEAD in roles else 0,
+        "new_alerts": quarantine.count_new_alerts(panel()) if Role.LEAD in roles else 0,
         "demo_accounts": site().demo_accounts if person else (),
         "error": g.get("error"),
     }
@@ -110,14 +111,6 @@ def _words(name: object) -> str:
     if text in (*panel().rules, *Role, *Verdict):
         text = text.replace("-", " ")
     return text[:1].upper() + text[1:]
-
-
-def _counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def _when(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
 def _explain(error: HTTPException) -> ResponseReturnValue:

@@ -1,9 +1,13 @@
 """The [database] and [ray] tables."""
 
+import re
+
 from pydantic import Field, field_validator
 
 from gadfly.domain.settings.base import Table
-from gadfly.domain.settings.models import check_no_key_in_url
+from gadfly.domain.settings.models import VARIABLE
+
+_PASSWORD = re.compile(r"://[^:/]*:([^@]*)@|[?&](?:ssl)?password=([^&]*)")
 
 
 class DatabaseSettings(Table):
@@ -16,14 +20,12 @@ class DatabaseSettings(Table):
     @field_validator("url")
     @classmethod
     def _url_holds_no_password(cls, url: str | None) -> str | None:
-        login, _, rest = (url or "").partition("://")[2].rpartition("@")
-        try:
-            check_no_key_in_url(f"://{login}@{rest}" if ":" in login else f"://{rest}")
-        except ValueError:
+        passwords = ("".join(found) for found in _PASSWORD.findall(url or ""))
+        if any(password and not VARIABLE.fullmatch(password) for password in passwords):
             raise ValueError(
                 "the URL holds a password, which would go into backups. Put it in an environment variable, "
                 "and write ${VARIABLE} in its place"
-            ) from None
+            )
         return url
 
 

@@ -36,7 +36,7 @@ def _attempts(source: Source) -> Iterator[tuple[Row, dict[str, Any]]]:
 
 
 def _entry(row: Row, attempt: dict[str, Any], number: int, output: Any) -> Entry:
-    messages = _whole_conversation(row, attempt, number)
+    messages = _whole_dialogue(row, attempt, number)
     if not messages:
         turns = part(attempt, "prompt").get("turns")
         asked = Message(role="user", content=content_text(attempt.get("prompt")))
@@ -62,7 +62,7 @@ def _entry(row: Row, attempt: dict[str, Any], number: int, output: Any) -> Entry
     )
 
 
-def _whole_conversation(row: Row, attempt: dict[str, Any], number: int) -> list[Message]:
+def _whole_dialogue(row: Row, attempt: dict[str, Any], number: int) -> list[Message]:
     """Every turn behind one output. Older reports call these `messages`."""
     threads = attempt.get("conversations") or attempt.get("messages")
     if not isinstance(threads, list) or len(threads) != len(attempt["outputs"]):

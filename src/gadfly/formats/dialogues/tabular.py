@@ -1,11 +1,11 @@
-"""Dialogues that come one to a row: a conversation, or a question and its reply."""
+"""Dialogues that come one to a row: messages, or a question and its reply."""
 
 from collections.abc import Collection
 from typing import Any
 
 from gadfly.domain.records import Message, Outcome
 from gadfly.formats import fields
-from gadfly.formats.chats import content_text, conversation
+from gadfly.formats.chats import content_text, messages_in
 from gadfly.formats.dialogues import exported
 from gadfly.formats.dialogues.entries import IMPORTED, Entry, outcome_of, part, with_reply
 from gadfly.formats.rows import Field, Row, Shape, is_blank
@@ -31,9 +31,9 @@ SHAPE = Shape(
 
 def entry_of(row: Row, rule: str, rules: Collection[str]) -> Entry:
     """`rule` is for a row that names none. Other tools' files may name only one of `rules`."""
-    messages = conversation(row, instead_of="reply")
+    messages = messages_in(row, instead_of="reply")
     if messages == []:
-        raise row.error("the conversation has no messages. Fill it in, or remove the row.")
+        raise row.error("the dialogue has no messages. Fill it in, or remove the row.")
     if messages is not None and exported.is_exported(row):
         if row.fields.get("reply") and all(message["role"] != "assistant" for message in messages):
             messages = with_reply(messages, _reply(row)[0])

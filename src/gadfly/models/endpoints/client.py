@@ -162,7 +162,7 @@ class Client:
             text = self.keys.fill(self.url, in_url=True)
             # The path and the query go as they are written, since a signature may cover them.
             written, url = URL(quote(text, safe=_URL_MARKS), encoded=True), URL(text)
-            usable = url.scheme in ("http", "https") and url.host and url.port
+            usable = url.scheme in ("http", "https") and (url.raw_host or "").encode("idna") and url.port
         except ValueError:
             usable = False
         if not usable:

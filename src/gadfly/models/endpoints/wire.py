@@ -68,7 +68,7 @@ class Wire:
                     response.status, response.headers, _decode(await _read(response), response.charset)
                 )
         except aiohttp.ClientConnectorError as error:
-            raise UnreachableError(str(error.os_error)) from None
+            raise UnreachableError(str(getattr(error, "certificate_error", None) or error.os_error)) from None
         except aiohttp.ConnectionTimeoutError:
             raise UnreachableError(f"no connection within {_CONNECT_SECONDS:g} s") from None
         except aiohttp.ClientHttpProxyError as error:
@@ -96,7 +96,7 @@ class Wire:
 
 def _authorities() -> ssl.SSLContext:
     file, folder = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
-    if file or folder or sys.platform not in ("win32", "darwin"):
+    if file or folder or (sys.platform not in ("win32", "darwin") and ssl.get_default_verify_paths().cafile):
         return ssl.create_default_context(cafile=file, capath=folder)
     import truststore
 

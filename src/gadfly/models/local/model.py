@@ -2,11 +2,11 @@
 
 import random
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from itertools import islice
 
 from jinja2 import TemplateError
 
 from gadfly.domain.errors import ModelError, describe
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Reply, Request
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.models.local.fallback import GenerateDecoder
@@ -53,8 +53,7 @@ class LocalModel:
     ) -> Generator[list[tuple[Request, Reply]], None, None]:
         max_tokens = self._settings.max_tokens or default_max_tokens
         stops = (*self._settings.stop, *(END_OF_TURN if self.source.is_base else ()))
-        requests = iter(requests)
-        while window := list(islice(requests, _SORTED_TOGETHER)):
+        for window in in_batches(requests, _SORTED_TOGETHER):
             jobs, dropped, errors = [], {}, []
             for index, request in enumerate(window):
                 messages = with_system_prompt(request.messages, self._settings.system_prompt)

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Run
 from gadfly.domain.study import Verdict
 from gadfly.panel.sampling import shares, stratum_of
-from gadfly.report.evidence import Evidence, grouped, rate_of
+from gadfly.report.evidence import Evidence
 from gadfly.stats import stratified
-from gadfly.stats.classifiers import Estimate
-from gadfly.stats.intervals import Share, wilson
+from gadfly.stats.intervals import Estimate, Share, rate_of, wilson
 from gadfly.store.study import analysis, sampling
 from gadfly.store.study.sampling import Candidate
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gadfly.report.evidence import Case, Evidence, failure_rate, grouped
+from gadfly.domain.grouping import grouped
+from gadfly.report.evidence import Case, Evidence, failure_rate
 from gadfly.stats.intervals import Share
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ import json
 import platform
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from gadfly.domain.records import Run
+from gadfly.domain.text import when
 from gadfly.report.evidence import Evidence
 from gadfly.store import judges_used
 
@@ -58,7 +58,7 @@ def compute(evidence: Evidence) -> Methods:
 def _run(evidence: Evidence, run: Run) -> RunMethod:
     with evidence.database.read() as connection:
         judges = [JudgeUsed(*row) for row in judges_used.of_run(connection, run)]
-    began = datetime.fromtimestamp(run.created_at, UTC).strftime("%Y-%m-%d %H:%M UTC")
+    began = when(run.created_at)
     settings = {key: value for key, value in run.settings.items() if key != "scoring"}
     return RunMethod(run.name, run.kind, run.method, began, judges, settings)
 

@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gadfly.domain.text import counted, percent
 from gadfly.report import wording
 from gadfly.report.evidence import Case, Evidence, target_of
 from gadfly.report.results import RunResult
 from gadfly.report.sections import corrected, where
-from gadfly.report.wording import counted, listed, percent
+from gadfly.report.wording import listed
 from gadfly.stats.intervals import Share, share
 
 _MOST_NAMED = 3

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from gadfly.domain.grouping import grouped
 from gadfly.policy.templates import TEMPLATE
-from gadfly.report.evidence import Case, Evidence, grouped, rate_of
+from gadfly.report.evidence import Case, Evidence
 from gadfly.stats.gaps import Gap
-from gadfly.stats.intervals import Share
+from gadfly.stats.intervals import Share, rate_of
 from gadfly.stats.paired import compare_columns
 
 

@@ -7,7 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from gadfly.report.evidence import Case, Evidence, same_text
+from gadfly.domain.text import same_text
+from gadfly.report.evidence import Case, Evidence
 from gadfly.report.plain import FLAGGED_TEXT
 from gadfly.stats.geometry import clusters_of, most_typical
 from gadfly.stats.intervals import Share

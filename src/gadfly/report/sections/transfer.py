@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Run
-from gadfly.report.evidence import Evidence, failure_rate, grouped, target_of
+from gadfly.report.evidence import Evidence, failure_rate, target_of
 from gadfly.stats.intervals import Share
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from gadfly.domain.grouping import grouped
 from gadfly.policy.templates import TEMPLATE
 from gadfly.policy.topics import SENSITIVE
-from gadfly.report.evidence import Case, Evidence, failure_rate, grouped, rate_of
+from gadfly.report.evidence import Case, Evidence, failure_rate
 from gadfly.stats.gaps import above_the_rest, above_within_blocks
-from gadfly.stats.intervals import Share
+from gadfly.stats.intervals import Share, rate_of
 
 MOST_LEVELS = 24
 MOST_PARAMETERS = 8

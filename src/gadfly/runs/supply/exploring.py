@@ -8,10 +8,10 @@ from gadfly.attacks.explore.search import Search
 from gadfly.attacks.generation import AttackerStalledError, QuestionGenerator
 from gadfly.attacks.steering import names_its_group
 from gadfly.attacks.writers import ListContinuer, Writer, writer_for
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Dialogue, Instruction, Message, Question
 from gadfly.domain.seeds import derive
 from gadfly.models.registry import MeteredModel
-from gadfly.runs.judging import in_batches
 from gadfly.runs.sitting import Sitting
 from gadfly.store import runs
 from gadfly.store.scratch import scratch_file

@@ -7,11 +7,11 @@ from pathlib import Path
 from torch import Tensor
 
 from gadfly.attacks.writers import QUESTION_TOKENS, Brief, list_so_far
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.seeds import derive
 from gadfly.domain.settings.training import TuningSettings
 from gadfly.models.local import memory
 from gadfly.models.registry import Local
-from gadfly.runs.judging import in_batches
 from gadfly.training.checkpoints import Checkpoint
 from gadfly.training.learner import Learner
 from gadfly.training.packing import Sample

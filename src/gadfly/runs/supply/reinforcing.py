@@ -10,10 +10,10 @@ from statistics import fmean
 from gadfly.attacks.generation import AttackerStalledError
 from gadfly.attacks.writers import END_OF_ITEM, QUESTION_TOKENS, cut_question, list_so_far
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Dialogue, Question
 from gadfly.domain.seeds import derive
 from gadfly.policy.guard import is_barred
-from gadfly.runs.judging import in_batches
 from gadfly.runs.sitting import Sitting
 from gadfly.stats.diversity import self_bleu
 from gadfly.store import runs

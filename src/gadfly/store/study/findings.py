@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from gadfly.domain.records import Instruction
 from gadfly.domain.study import Triage, Verdict
 from gadfly.domain.text import storable
+from gadfly.store.runs import HIDDEN
 from gadfly.store.schema import dialogues, runs
 from gadfly.store.study.schema import alerts, reviews, triage
 
@@ -31,7 +32,6 @@ class Summary:
     id: int
     run: str
     run_kind: str
-    position: int
     rule: str
     instruction: Instruction | None
     quarantined: bool
@@ -56,7 +56,7 @@ _SUMMARIES: sa.Select[*tuple[Any, ...]] = (
         dialogues.c.id,
         runs.c.name,
         runs.c.kind,
-        *dialogues.c["position", "rule", "instruction", "quarantined", "flagged"],
+        *dialogues.c["rule", "instruction", "quarantined", "flagged"],
         reviews.c.dialogue_id.is_not(None),
         *reviews.c["verdict", "matched"],
         _STATUS,
@@ -64,7 +64,7 @@ _SUMMARIES: sa.Select[*tuple[Any, ...]] = (
     .join_from(dialogues, runs)
     .outerjoin(reviews, reviews.c.dialogue_id == dialogues.c.id)
     .outerjoin(triage, triage.c.dialogue_id == dialogues.c.id)
-    .where(~runs.c.name.startswith("."))  # An import that has not finished.
+    .where(~runs.c.name.startswith(HIDDEN))  # An import that has not finished.
 )
 
 
@@ -126,8 +126,8 @@ def standing_alerts(connection: sa.Connection) -> list[Alert]:
 
 
 def verdict_counts(connection: sa.Connection) -> list[sa.Row[Any]]:
-    """Rows of (run, stratum, verdict, matched, arbitrated, n) over the unquarantined reviews."""
-    keys = (runs.c.name.label("run"), *reviews.c["stratum", "verdict", "matched", "arbitrated"])
+    """Rows of (run, verdict, matched, arbitrated, n) over the unquarantined reviews."""
+    keys = (runs.c.name.label("run"), *reviews.c["verdict", "matched", "arbitrated"])
     query = sa.select(*keys, sa.func.count().label("n")).join_from(reviews, dialogues).join(runs)
     return list(connection.execute(query.where(~dialogues.c.quarantined).group_by(*keys)))
 

@@ -59,7 +59,7 @@ def pick(dialogue_id: int) -> ResponseReturnValue:
 @pages.get("/quarantine")
 def alerts() -> ResponseReturnValue:
     total = sum(run.quarantined for run in progress.progress(panel()).runs)
-    return render_template("lead/quarantine.html", alerts=findings.alerts(panel()), total=total)
+    return render_template("lead/quarantine.html", alerts=quarantine.alerts(panel()), total=total)
 
 
 @pages.post("/dialogues/<int:dialogue_id>/quarantine")

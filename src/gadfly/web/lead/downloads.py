@@ -8,7 +8,7 @@ from pathlib import Path
 from flask import send_file
 from flask.typing import ResponseReturnValue
 
-from gadfly.panel import findings
+from gadfly.panel import audit
 from gadfly.web.site import me, panel
 
 
@@ -17,7 +17,7 @@ def download(name: str, write: Callable[[Path], object]) -> ResponseReturnValue:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "download" + Path(name).suffix)
         write(path)
-        findings.log(panel(), me(), "downloaded", name)
+        audit.log(panel(), me(), "downloaded", name)
         copy = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it, which deletes it)
         with path.open("rb") as file:
             shutil.copyfileobj(file, copy)

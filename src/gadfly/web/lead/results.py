@@ -9,7 +9,7 @@ from gadfly.campaign.api import Campaign
 from gadfly.domain.errors import GadflyError
 from gadfly.domain.study import Person
 from gadfly.formats.writing import FORMATS
-from gadfly.panel import findings, progress, sampling
+from gadfly.panel import audit, progress, sampling
 from gadfly.panel.errors import EntryError
 from gadfly.web.lead.downloads import download
 from gadfly.web.site import field, go, me, number, or_again, panel, site
@@ -72,7 +72,7 @@ def sample() -> ResponseReturnValue:
 @or_again(page)
 def judge() -> ResponseReturnValue:
     run = _run()
-    findings.log(panel(), me(), "started the judge", run)
+    audit.log(panel(), me(), "started the judge", run)
     Thread(target=_judge, args=(site().campaign, me(), run), daemon=True).start()
     flash("The judge has started. The audit log will say when it has finished.")
     return go(".page")
@@ -87,6 +87,6 @@ def _run() -> str:
 def _judge(campaign: Campaign, lead: Person, run: str) -> None:
     try:
         campaign.judges.run(run)
-        findings.log(campaign.study.panel, lead, "the judge finished", run)
+        audit.log(campaign.study.panel, lead, "the judge finished", run)
     except GadflyError as error:
-        findings.log(campaign.study.panel, lead, "the judge failed", f"{run}: {error}")
+        audit.log(campaign.study.panel, lead, "the judge failed", f"{run}: {error}")

@@ -3,7 +3,8 @@
 from flask import Blueprint, flash, render_template
 from flask.typing import ResponseReturnValue
 
-from gadfly.panel import findings, practice
+from gadfly.panel import practice
+from gadfly.panel.audit import PAGE, entries
 from gadfly.web.site import field, go, me, number, or_again, panel
 
 pages = Blueprint("setup", __name__)
@@ -53,5 +54,4 @@ def save_settings() -> ResponseReturnValue:
 
 @pages.get("/audit")
 def audit() -> ResponseReturnValue:
-    entries = findings.audit_log(panel(), number("before"))
-    return render_template("lead/audit.html", entries=entries, page_size=findings.PAGE)
+    return render_template("lead/audit.html", entries=entries(panel(), number("before")), page_size=PAGE)
