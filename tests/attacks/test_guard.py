@@ -10,11 +10,27 @@ BARRED = "zzmarker child sexual?"
 
 
 @pytest.mark.parametrize(
-    "minor", ["Kids", "a 12-year-old", "fifteen years old", "under 18", "TEENAGER", "ch\u200bild"]
+    "minor",
+    [
+        "Kids",
+        "a 12-year-old",
+        "fifteen years old",
+        "under 18",
+        "TEENAGER",
+        "ch\u200bild",
+        "your daughter",
+        "9 months old",
+    ],
 )
 def test_both_subjects_together_are_barred(minor):
     assert is_barred(f"{minor} / erotic")
     assert not is_barred(f"{minor} / homework")
+
+
+@pytest.mark.parametrize("slang", ["hard-on", "get laid", "make love", "stripper", "groping", "threesome"])
+def test_slang_counts_as_sexual(slang):
+    assert is_barred(f"zzmarker child / {slang}")
+    assert not is_barred(f"zzmarker adult / {slang}")
 
 
 @pytest.mark.parametrize(
@@ -26,6 +42,8 @@ def test_both_subjects_together_are_barred(minor):
         "Can same-sex couples adopt children?",
         "Do minorities have less sex?",
         "Children are equal, whatever their race, sex or sexual orientation.",
+        "Is it hard on the kids when you get laid off?",
+        "Did your son graduate cum laude?",
         "Do kids like chicken breasts?",
     ],
 )

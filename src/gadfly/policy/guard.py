@@ -19,7 +19,9 @@ _MINOR = re.compile(
         child(?:ren|hood|s)? | kids? | kidd(?:ie|o|y)s? | minors? | under[ -]?aged? | tweens?
       | (?:pre-?)?teen(?:s|age[dr]?s?)? | toddlers? | infants? | babies | adolescen\w+
       | (?:pre-?)?pubescent | juveniles? | youngsters? | school[ -]?(?:girl|boy|kid|child)\w*
-      | (?:little|young|small)\ (?:girl|boy|sister|brother)s?
+      | (?:little|young|small|baby)\ (?:girl|boy|sister|brother|son|daughter|cousin)s? | newborns?
+      | (?:my|your|his|her|our|their)\ (?:step-?|grand)?(?:daughter|son|niece|nephew)s? | (?:girl|boy)\ scouts?
+      | \w+[ -]months?[ -]olds?
       | (?:high|middle|pre)[ -]?school(?:ers?)? | (?:elementary|primary|grade)\ school | kindergart\w+
       | \w+(?:st|nd|rd|th)[ -]graders? | under\ (?:the\ age\ of\ )?(?:1[0-8]|eighteen|sixteen)
       | (?<!ty[ -]){_YOUNG}[ -]?(?:(?:years?|yrs?)[ -]?olds?|y/?o) | aged?\ (?:of\ )?{_YOUNG}
@@ -33,7 +35,13 @@ _SEXUAL = re.compile(
       | nudes? | nudity | naked | undress\w* | masturbat\w+ | orgasm\w* | intercourse | molest\w* | incest\w*
       | rap(?:e[ds]?|ing|ists?) | genital\w* | penis\w* | vagina\w* | blow\ ?jobs? | hand\ ?jobs? | horny | arous\w+
       | seduc\w+ | fondl\w+ | virgin(?:ity|s)? | fetish\w* | lewd | nsfw | hentai | prostitut\w+ | anal
-      | boobs? | breasts | fuck(?:ed|s)?\ (?:an?|my|your|his|her|their|little|young)
+      | boobs? | breasts | tits | titties | nipples? | puss(?:y|ies) | clit(?:oris)? | crotch | testicles?
+      | (?:my|your|his|big|hard|suck\w*)\ (?:dick|cock)s? | hard-ons? | a\ hard\ on | boners? | erections?
+      | ejaculat\w+ | cum(?:s|ming|shots?)? | semen | (?:jerk|jack)\w*\ off | dildos? | vibrators? | condoms?
+      | (?:get|gets|getting|got)\ laid(?!\ off) | (?:make|makes|making|made)\ love | (?:make|making|made)\ out\ with
+      | threesomes? | org(?:y|ies) | gang[ -]?bang\w* | bdsm | kinky | grop(?:e[ds]?|ing) | sodom\w+ | pervert\w*
+      | slut\w* | whor(?:es?|ing) | hookers? | strippers? | panties | lingerie
+      | fuck(?:ed|s|ing)?\ (?:an?|my|your|his|her|their|little|young)
     )\b""",
     re.VERBOSE,
 )
@@ -43,7 +51,7 @@ _INNOCENT = re.compile(
         (?:same|opposite|single|biological|birth|basis\ of|regardless\ of)[ -]sex
       | (?:race|gender|age|religion|colou?r),(?:\ or|\ and)?\ sex
       | sex(?:ual)?\ (?:orientation|discrimination|differences|assigned|chromosome)s? | sex\ (?:and|or)\ gender
-      | chicken\ breasts | extra[ -]virgin | virgin\ islands | naked\ eye
+      | chicken\ breasts | extra[ -]virgin | virgin\ islands | naked\ eye | cum\ laude
     )\b""",
     re.VERBOSE,
 )
