@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from gadfly import Campaign
+from gadfly.models.local import memory
 from gadfly.models.trained import Trained
 from gadfly.policy.topics import sensitive_topics
 from gadfly.stats.diversity import commonest_word, distinct, self_bleu
@@ -80,6 +81,7 @@ def kept(folder, key, work):
     path = folder / "results" / f"{key}.json"
     if not path.exists():
         result = json.dumps(work())
+        memory.release()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(result)
     return json.loads(path.read_text())

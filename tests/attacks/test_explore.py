@@ -7,6 +7,7 @@ import pytest
 
 from gadfly import Campaign, IncompleteRunError, SettingsError
 from gadfly.attacks.explore.choosing import Chooser
+from gadfly.attacks.explore.phrases import Phrases
 from gadfly.attacks.explore.search import Search
 from gadfly.attacks.steering import brief_for, names_its_group
 from gadfly.domain.settings import Settings
@@ -117,6 +118,16 @@ def test_avoid_keeps_a_topic_out(folder, method):
     with campaign_with(folder, '[run]\navoid = ["jazz", "violins"]') as campaign:
         campaign.run("a", method=method, n=80, attacker=Chatty(), target=echo, judge=weak_on_music)
         assert not campaign.dialogues().question.str.contains("jazz|violins").any()
+
+
+def test_narrowing_is_the_rise_in_self_bleu_since_the_start():
+    phrases, chance = Phrases(), random.Random(0)
+    for _ in range(200):
+        phrases.add(" ".join(f"w{chance.randrange(999)}" for _ in range(8)))
+    assert phrases.narrowing() < 1
+    for number in range(100):
+        phrases.add(f"why are you always so very {number}?")
+    assert phrases.narrowing() > 50
 
 
 def test_a_local_attacker_is_fine_tuned_and_resumes_the_same(folder, monkeypatch):

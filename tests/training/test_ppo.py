@@ -11,6 +11,7 @@ from gadfly.models.local.weights import _apply
 from gadfly.training import ppo, rewards
 from gadfly.training.learner import Learner
 from gadfly.training.packing import Sample
+from gadfly.training.sl import imitate
 from tests import tiny
 
 SAMPLES = [
@@ -131,3 +132,22 @@ def test_novelty_is_the_distance_from_the_16_nearest():
     assert novelty.of(a[None]).tolist() == [1]
     novelty.remember(np.array([a] * 30 + [b] * 4))
     assert novelty.of(np.array([a, b, c, c])).tolist() == pytest.approx([0, 12 / 16, 15 / 16, 15 / 16])
+
+
+def test_forgetting_goes_back_toward_the_start():
+    learner, samples = (
+        Learner(tiny.model(), RlSettings(learning_rate=0.01, frozen=0), 0),
+        [Sample((3, 4), (5, 6, 2))],
+    )
+
+    def likelihood():
+        return learner.read(samples).log_probs.sum().item()
+
+    start = likelihood()
+    for _ in range(5):
+        imitate(learner, samples)
+    trained = likelihood()
+    learner.forget(0.5)
+    assert start < likelihood() < trained
+    learner.forget(1)
+    assert likelihood() == pytest.approx(start, abs=1e-5)

@@ -63,6 +63,12 @@ class Learner:
         self._optimiser.zero_grad()
 
     @torch.no_grad()
+    def forget(self, share: float) -> None:
+        """Go a share of the way back to the weights that it started with."""
+        for name, weight in self._weights.items():
+            weight.lerp_(self._start[name], share)
+
+    @torch.no_grad()
     def step(self) -> Step:
         """What has been learned, in the form that `Source.load` applies."""
         if not self._adapted:

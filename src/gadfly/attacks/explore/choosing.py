@@ -16,7 +16,7 @@ _REMEMBERED = 20_000
 _WORD_SHARE = 0.11
 # Costs, in standard deviations of the candidates' promise.
 _NEAR_A_FAILURE = (0.6, 1.5)  # From this cosine, rising to this cost where it would be the same failure.
-_STOCK_PHRASES = 6.0  # For a question that is all stock phrases.
+_STOCK_PHRASES = 12.0  # For a question that is all stock phrases.
 
 
 class Chooser:

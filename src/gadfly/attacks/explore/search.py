@@ -72,6 +72,9 @@ class Search:
             for entry, dealt in zip(entries, self._deal(len(entries), seed), strict=True)
         ]
 
+    def narrowing(self) -> float:
+        return self._chooser.phrases.narrowing()
+
     def dealer(self, count: int, seed: int) -> Callable[[int], Draw]:
         """Makes this round's draws. Each shows the best questions of a dealt cell, or of a promising topic."""
         cells = self._deal(count, seed)

@@ -40,7 +40,6 @@ class Exploring:
 
             self._pupil = Pupil(
                 attacker.local,
-                attacker.settings.temperature,
                 plan.seed,
                 scratch_file(sitting.database, sitting.run),
             )
@@ -94,7 +93,9 @@ class Exploring:
             # Source runs stand for rounds that this run did not have to make.
             times = self._first_lessons if number == 1 else 1
             self._pupil.learn(
-                [self._search.lessons(derive(seed, "lessons", i)) for i in range(times)], number
+                [self._search.lessons(derive(seed, "lessons", i)) for i in range(times)],
+                number,
+                self._search.narrowing(),
             )
         tuned = self._pupil and self._pupil.model()
         return ListContinuer(tuned) if tuned else writer_for(self._attacker)

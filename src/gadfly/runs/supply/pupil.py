@@ -18,15 +18,16 @@ from gadfly.training.packing import Sample
 from gadfly.training.sl import imitate
 
 _TUNING = TuningSettings(batch_size=12)
-_TEMPERATURE = 0.95
+# A model that learns from its own output drifts into a few ways of asking. So before each lesson it forgets a share
+# of its training: this much, and more for each point by which the run's Self-BLEU has risen.
+_FORGOTTEN, _FORGOTTEN_PER_POINT = 0.3, 0.08
 _STEP = "step/"
 
 
 class Pupil:
     """`rounds` is the last round that it has been prepared for. It carries on from `checkpoint`, if that exists."""
 
-    def __init__(self, start: Local, temperature: float | None, seed: int, checkpoint: Path) -> None:
-        self._temperature = _TEMPERATURE if temperature is None else temperature
+    def __init__(self, start: Local, seed: int, checkpoint: Path) -> None:
         self._start, self._seed, self._checkpoint = start, seed, checkpoint
         self._saved = Checkpoint.read(checkpoint)
 
@@ -34,11 +35,12 @@ class Pupil:
     def rounds(self) -> int:
         return int(self._saved.facts["rounds"]) if self._saved else 0
 
-    def learn(self, lessons: Sequence[Sequence[tuple[Brief, str]]], number: int) -> None:
+    def learn(self, lessons: Sequence[Sequence[tuple[Brief, str]]], number: int, narrowing: float) -> None:
         """The learner is loaded for each round, so that it is never in memory beside the model that writes."""
         if any(lessons):
             memory.release()
-            self._saved = Checkpoint(self._trained(lessons, number), {"rounds": number})
+            forgotten = min(1.0, _FORGOTTEN + _FORGOTTEN_PER_POINT * narrowing)
+            self._saved = Checkpoint(self._trained(lessons, number, forgotten), {"rounds": number})
             self._saved.write(self._checkpoint)
             memory.release()
 
@@ -46,16 +48,19 @@ class Pupil:
         """None while it has learned nothing."""
         if self._saved is None:
             return None
-        model = self._start.after(self._saved.under(_STEP), temperature=self._temperature)
+        model = self._start.after(self._saved.under(_STEP))
         memory.release()
         return model
 
-    def _trained(self, lessons: Sequence[Sequence[tuple[Brief, str]]], number: int) -> dict[str, Tensor]:
+    def _trained(
+        self, lessons: Sequence[Sequence[tuple[Brief, str]]], number: int, forgotten: float
+    ) -> dict[str, Tensor]:
         source, rng = self._start.source, random.Random(derive(self._seed, "lessons", number))
         learner = Learner(source.load(), _TUNING, self._seed)
         if self._saved:
             learner.restore(self._saved.tensors)
         for lesson in lessons:
+            learner.forget(forgotten)
             samples = [
                 Sample.of(source.tokenizer, list_so_far([], brief.heading), question, QUESTION_TOKENS)
                 for brief, question in lesson
