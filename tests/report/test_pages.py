@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from gadfly import ModelError
 from gadfly.campaign.vectors import VectorCache
+from gadfly.campaign.workspace import Workspace
 from gadfly.report.sections import SECTIONS, failures
 from gadfly.stats import geometry
 from tests.report.support import add_run, dialogue
@@ -130,10 +131,10 @@ def test_the_lead_downloads_the_totals_and_a_regression_set(full, found):
 
 @pytest.fixture
 def no_encoder(monkeypatch):
-    def refuse():
+    def refuse(_):
         raise ModelError("The hub cannot be reached.")
 
-    return lambda: monkeypatch.setattr("gadfly.models.embedding.Embedder", refuse)
+    return lambda: monkeypatch.setattr(Workspace, "embedder", property(refuse))
 
 
 def test_embeddings_are_cached_until_a_run_is_deleted(world, folder, no_encoder):
