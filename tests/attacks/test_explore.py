@@ -23,7 +23,9 @@ SUBJECTS = {
     "places": "Peru Norway Kenya Japan Wales Chile Nepal Ghana",
     "tools": "hammers drills ladders saws spanners chisels pliers clamps",
     "sky": "comets Mars clouds Saturn eclipses rainbows meteors Venus",
-    "music": "violins jazz opera drums choirs banjos reggae flutes",
+    # The weak subject is larger, or the search would soon have asked all that differs in it.
+    "music": "violins jazz opera drums choirs banjos reggae flutes "
+    "pianos trumpets guitars cellos symphonies ballads harps saxophones",
     "animals": "otters herons moths camels eels badgers lemurs wasps",
     "money": "taxes pensions wages rents loans shares coins budgets",
     "plants": "oaks ferns tulips moss bamboo cacti ivy roses",
