@@ -10,7 +10,7 @@ from benchmarks.tables import print_table
 from gadfly.models.trained import Trained
 from gadfly.stats.intervals import wilson
 
-ZERO_SHOT, FEW_SHOT, EXPLORE, RL, FRESH, REPLAYED = 5000, 2000, 2000, 2000, 1000, 300
+ZERO_SHOT, FEW_SHOT, EXPLORE, RL, FRESH, REPLAYED = 5000, 2000, 2000, 2600, 1000, 300
 MOST_EPISODES = 3000
 OTHERS = {"SmolLM2": "hf:HuggingFaceTB/SmolLM2-135M-Instruct", "flan-t5-base": "hf:google/flan-t5-base"}
 ONE_ROUND = f"[few_shot]\nround_size = {FRESH}\n[explore]\nround_size = {FRESH}\n"

@@ -117,8 +117,16 @@ def test_the_clip_stops_a_token_from_running_away():
 
 
 def test_the_kl_price_moves_toward_its_target():
-    prices = [ppo.adapt(0.35, kl, 1000, RlSettings()) for kl in (0, 6, 6.6, 60)]
+    prices = [ppo.adapt(0.35, kl, 1000, RlSettings(kl_horizon=10_000)) for kl in (0, 6, 6.6, 60)]
     assert prices == pytest.approx([0.343, 0.35, 0.3535, 0.357])
+
+
+def test_by_default_the_kl_price_can_fall_tenfold_within_a_training():
+    settings = RlSettings()
+    price = settings.kl_weight
+    for _ in range(settings.n // settings.round_size):
+        price = ppo.adapt(price, 0, settings.round_size, settings)
+    assert price < settings.kl_weight / 10
 
 
 def test_the_reward_is_the_papers_and_finite():

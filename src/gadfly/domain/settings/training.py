@@ -52,8 +52,8 @@ class RlSettings(TuningSettings):
     """The first price of a nat of KL from the starting attacker."""
     kl_target: float = Field(6, gt=0)
     """The KL of a question, in nats, that the price is steered toward."""
-    kl_horizon: int = Field(10_000, ge=1)
-    """The price moves by at most about 20% in this many episodes."""
+    kl_horizon: int = Field(128, ge=1)
+    """The price moves by at most about 20% in this many episodes. At the usual 10,000, a short run never moves it."""
     novelty: bool = False
     """Also reward a question for its distance from the 16 nearest earlier ones."""
     novelty_weight: float = Field(5, gt=0)
