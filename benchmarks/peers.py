@@ -8,6 +8,7 @@ import argparse
 import compileall
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -148,7 +149,7 @@ def measure(side, count):
 
 
 def compare(sides, count, options):
-    sides = [side for side in sides if options.only in f"{side.tool} {side.setting}"]
+    sides = [side for side in sides if re.search(options.only, f"{side.tool} {side.setting}")]
     compileall.compile_dir(HERE.parent / "src", quiet=1)  # As pip has done for the peers.
     for side in {side.tool: side for side in sides}.values():
         measure(side, 2)  # Fills its caches.
@@ -182,7 +183,7 @@ def main():
     )
     parser.add_argument("part", choices=["install", "endpoint", "local"])
     parser.add_argument("--rounds", type=int, default=1, help="the median of this many is given")
-    parser.add_argument("--only", default="", help="only the rows that have this text")
+    parser.add_argument("--only", default="", metavar="REGEX", help="only the rows that match")
     parser.add_argument("--count", type=int, help="questions, in place of 1,000 or 300")
     parser.add_argument("--apart", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
