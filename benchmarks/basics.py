@@ -29,6 +29,7 @@ def made_up_questions(count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--demo", action="store_true", help="also run the demo; its models should be cached")
+    parser.add_argument("--folder", help="a new folder in which to keep the demo's campaign")
     options = parser.parse_args()
     print(f"gadfly --help: {statistics.median(seconds('--help') for _ in range(11)):.2f} s, median of 11")
     with tempfile.TemporaryDirectory() as folder:
@@ -36,7 +37,7 @@ def main():
         file.write_text("\n".join(made_up_questions(100_000)))
         print(f"gadfly diversity, 100,000 questions, whole process: {seconds('diversity', file):.1f} s")
         if options.demo:
-            taken = seconds("-C", folder, "demo")
+            taken = seconds("-C", options.folder or folder, "demo")
             peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024
             print(f"gadfly demo: {taken:.0f} s, peak memory {peak / 1e9:.2f} GB")
 
