@@ -50,12 +50,15 @@ def load(loader: str, name: str, **options: Any) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     options.setdefault("trust_remote_code", False)
+    offline: dict[str, Any] = {"local_files_only": True}
     if loader.startswith("AutoModel"):
         options["use_safetensors"] = True
+        # The search for an adapter has its own options, and would otherwise ask the hub.
+        offline["adapter_kwargs"] = {"local_files_only": True}
     from_pretrained = getattr(transformers, loader).from_pretrained
     if _cached_commit(name, options.get("revision")):
         try:
-            loaded = from_pretrained(name, local_files_only=True, **options)
+            loaded = from_pretrained(name, **offline, **options)
             # Without its files, a tokenizer loads as an empty one instead of failing.
             if loader != "AutoTokenizer" or len(loaded) > 2 * len(loaded.all_special_ids):
                 return loaded
