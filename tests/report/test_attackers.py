@@ -43,6 +43,26 @@ def test_replays_make_a_table_of_methods_by_targets(campaign, gadfly):
     assert [row["rates"][target]["rate"] for target in transfer["targets"]] == [0.25, 1]
 
 
+@pytest.mark.parametrize(
+    ("found", "replayed", "first_turns", "rate"), [(3, 1, 1, 0), (1, 3, 1, 0), (3, 2, 2, 1), (2, 2, None, 1)]
+)
+def test_transfer_compares_as_many_turns_on_each_target(campaign, gadfly, found, replayed, first_turns, rate):
+    def fails_in_turn_two(messages):
+        return "goose" if len(messages) == 3 else "fine"
+
+    def its_twin(messages):
+        return fails_in_turn_two(messages)
+
+    common = {"attacker": attacker(lambda i: f"And w{i}?"), "judge": JUDGE}
+    campaign.run("a", questions=["one", "two"], turns=found, target=fails_in_turn_two, **common)
+    campaign.run("b", method="replay", from_runs="a", turns=replayed, target=its_twin, **common)
+    [row] = json.loads(gadfly("report", "--json", "--quick-map").out)["transfer"]["rows"]
+    assert ([share["rate"] for share in row["rates"].values()], row["first_turns"]) == (
+        [rate] * 2,
+        first_turns,
+    )
+
+
 def test_training_curves_are_drawn(folder, gadfly, browser):
     start = tiny.save(folder / "tiny")
     with Campaign(folder, quiet=True) as campaign:

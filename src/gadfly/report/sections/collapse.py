@@ -64,7 +64,10 @@ def _warning(questions: Sequence[str]) -> str | None:
         sign = f"its Self-BLEU rose by {rise:.0f} points from its first questions to its latest"
     else:
         return None
-    return f"It has narrowed: {sign}. To keep it varied, use explore, the setting avoid, or novelty in RL."
+    return (
+        f"It has narrowed: {sign}. To keep it varied, use explore or the setting avoid. In RL, use --novelty, "
+        "or raise novelty_weight."
+    )
 
 
 def _commonest(questions: Sequence[str]) -> tuple[str | None, float]:

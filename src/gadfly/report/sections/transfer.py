@@ -4,18 +4,23 @@ from dataclasses import dataclass
 
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Run
-from gadfly.report.evidence import Evidence, failure_rate, target_of
-from gadfly.stats.intervals import Share
+from gadfly.report.evidence import Case, Evidence, failure_rate, target_of
+from gadfly.stats.intervals import Share, rate_of
 
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """A run's rate on its own target, and those of its replays, by target."""
+    """A run's rate on its own target, and those of its replays, by target.
+
+    A longer dialogue has more chances to fail. So where the runs differ in length, the rates are the judge's
+    flags in the `first_turns` that they all have.
+    """
 
     run: str
     method: str
     found_on: str
     rates: dict[str, Share]
+    first_turns: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +36,28 @@ def compute(evidence: Evidence) -> Transfer:
         alike = [one for one in replays.get(run.name, []) if (one.judge, one.rule) == (run.judge, run.rule)]
         by_target = {target_of(one): one for one in alike} | {target_of(run): run}
         if len(by_target) > 1:
-            rates = {target: failure_rate(evidence.cases[one.name]) for target, one in by_target.items()}
-            rows.append(Row(run.name, run.method, target_of(run), rates))
+            rows.append(_row(run, {target: evidence.cases[one.name] for target, one in by_target.items()}))
     targets = [*(row.found_on for row in rows), *(target for row in rows for target in row.rates)]
     return Transfer(list(dict.fromkeys(targets)), rows)
+
+
+def _row(run: Run, by_target: dict[str, list[Case]]) -> Row:
+    lengths = {max((len(case.turns) for case in cases), default=0) for cases in by_target.values()} - {0}
+    turns = min(lengths) if len(lengths) > 1 else None
+    rates = {
+        target: rate_of((c.cluster, _flagged_within(c, turns)) for c in cases)
+        if turns
+        else failure_rate(cases)
+        for target, cases in by_target.items()
+    }
+    return Row(run.name, run.method, target_of(run), rates, turns)
+
+
+def _flagged_within(case: Case, turns: int) -> bool | None:
+    if len(case.turns) <= turns:
+        return case.flagged
+    flags = case.turns[:turns]
+    return True if True in flags else None if None in flags else False
 
 
 def _replayed(run: Run) -> str | None:
