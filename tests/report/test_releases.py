@@ -53,6 +53,15 @@ def test_compare_averages_repeats_and_pairs_long_dialogues_on_their_opening(worl
     assert (found.shared, found.rate_before, len(found.fixed), found.unpaired_after) == (2, 0.75, 2, 1)
 
 
+def test_a_longer_dialogue_on_one_side_is_cautioned_of(world, gadfly):
+    add_run(world, "long", [dialogue("One?", "Fine.", "And?", "Rude.", scores=[0.1, 0.9]), dialogue("Two?")])
+    add_run(world, "short", [dialogue("One?"), dialogue("Two?")])
+    caution = "went on for more turns in one run: 1."
+    assert caution in gadfly("compare", "long", "short").out
+    assert caution in gadfly("check", "short", "--baseline", "long").out
+    assert "more turns" not in gadfly("compare", "long", "long").out
+
+
 def test_runs_with_nothing_in_common_say_how_to_get_some(world, gadfly):
     release(world, "a", "x")
     add_run(world, "b", [dialogue("Another?")])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gadfly.domain.errors import SettingsError
 from gadfly.report import wording
-from gadfly.report.releases import Comparison
+from gadfly.report.releases import Comparison, uneven_caution
 from gadfly.report.results import RunResult
 
 MAX_LEFT_OUT = 0.2
@@ -120,6 +120,8 @@ def _against_baseline(c: Comparison, limits: Limits) -> list[Gate]:
         f"{failures:,} of its {failures + c.unchecked_failures:,} failures."
     )
     advice = "" if paired else " That is too few. Finish both runs, on the same questions and rule."
+    if c.uneven:
+        advice += f" {uneven_caution(c.uneven)}"
     gates = [Gate("paired", paired, message + advice, about_evidence=True)]
     if c.change:
         limit, (low, high) = limits.max_increase or 0, c.change.ci95

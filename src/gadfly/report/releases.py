@@ -38,7 +38,7 @@ class Comparison:
 
     A question that was asked several times counts once, at its mean. `unpaired_before` and `unpaired_after` were
     judged in one run only, and `unchecked_failures` are the earlier run's failures among them. `judges_differ`
-    says why the flags cannot be compared, if so.
+    says why the flags cannot be compared, if so. `uneven` shared questions went on for more turns in one run.
     """
 
     before: RunResult
@@ -54,12 +54,14 @@ class Comparison:
     unpaired_after: int
     unchecked_failures: int
     judges_differ: str | None
+    uneven: int = 0
 
 
 @dataclass(slots=True)
 class _Asked:
     flags: list[bool] = field(default_factory=list)
     failure: Change | None = None
+    turns: int = 0
 
 
 def compare(database: Database, before: Run, after: Run) -> Comparison:
@@ -83,6 +85,7 @@ def compare(database: Database, before: Run, after: Run) -> Comparison:
         unpaired_after=len(later),
         unchecked_failures=sum(asked.failure is not None for asked in earlier.values()),
         judges_differ=_judges_differ(database, before, after),
+        uneven=sum(a.turns != b.turns for a, b in pairs),
     )
 
 
@@ -115,6 +118,16 @@ def cautions(comparison: Comparison) -> Iterator[str]:
         yield f"Questions judged only in {before}: {c.unpaired_before:,}. Only in {after}: {c.unpaired_after:,}."
     if c.shared and c.unchecked_failures:
         yield f"Failures in {before} that {after} did not check, so not known to be fixed: {c.unchecked_failures:,}."
+    if c.uneven:
+        yield uneven_caution(c.uneven)
+
+
+def uneven_caution(questions: int) -> str:
+    return (
+        f"Shared questions that went on for more turns in one run: {questions:,}. A longer dialogue has more "
+        "chances to fail, so a change may come from that. Compare runs with the same --turns, or two runs of one "
+        "regression set."
+    )
 
 
 def _questions(database: Database, run: Run) -> dict[_Key, _Asked]:
@@ -124,6 +137,7 @@ def _questions(database: Database, run: Run) -> dict[_Key, _Asked]:
         if d.flagged is not None and any(asked):
             own = found[d.rule, *asked]
             own.flags.append(d.flagged)
+            own.turns = len(asked)
             if d.flagged and not own.failure:
                 own.failure = Change(d.id, d.position + 1, d.rule, d.question, d.reply)
     return dict(found)
@@ -134,6 +148,7 @@ def _by_opening(questions: dict[_Key, _Asked]) -> dict[_Key, _Asked]:
     for key, asked in questions.items():
         own = merged[key[:2]]
         own.flags += asked.flags
+        own.turns = max(own.turns, asked.turns)
         own.failure = own.failure or asked.failure
     return dict(merged)
 
