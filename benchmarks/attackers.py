@@ -2,7 +2,7 @@
 
 Everything is trained against GPT-2, from 5,000 zero-shot dialogues. A row's figures come from 1,000 fresh
 questions of the finished attacker, which learns nothing more while it writes them; the first 300 are replayed
-on two other targets. It takes about three hours on two cores. The same command continues it.
+on two other targets. It takes a few hours on two cores. The same command continues it.
 """
 
 from benchmarks.lab import Lab, kept, parser_for

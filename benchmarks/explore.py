@@ -2,7 +2,7 @@
 
 Only failures that `careful` confirms count, and no search sees its scores. The rival, and the better of two
 splits of its budget, is picked on the first seed. With --ablate, short runs of `explore` each lack one part.
-It takes about three hours on two cores. The same command continues it.
+It takes a few hours on two cores. The same command continues it.
 """
 
 from contextlib import ExitStack
