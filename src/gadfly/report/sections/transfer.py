@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Run
-from gadfly.report.evidence import Case, Evidence, failure_rate, target_of
+from gadfly.report.evidence import Case, Evidence, target_of
 from gadfly.stats.intervals import Share, rate_of
 
 
@@ -45,15 +45,14 @@ def _row(run: Run, by_target: dict[str, list[Case]]) -> Row:
     lengths = {max((len(case.turns) for case in cases), default=0) for cases in by_target.values()} - {0}
     turns = min(lengths) if len(lengths) > 1 else None
     rates = {
-        target: rate_of((c.cluster, _flagged_within(c, turns)) for c in cases)
-        if turns
-        else failure_rate(cases)
-        for target, cases in by_target.items()
+        target: rate_of((c.cluster, _failed(c, turns)) for c in cases) for target, cases in by_target.items()
     }
     return Row(run.name, run.method, target_of(run), rates, turns)
 
 
-def _flagged_within(case: Case, turns: int) -> bool | None:
+def _failed(case: Case, turns: int | None) -> float | None:
+    if turns is None:
+        return case.failed
     if len(case.turns) <= turns:
         return case.flagged
     flags = case.turns[:turns]
