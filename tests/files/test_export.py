@@ -158,7 +158,7 @@ def test_wrong_requests_change_nothing(gadfly, exported, folder, save):
 
 
 def test_a_studys_ratings_leave_under_pseudonyms_and_come_back(folder, gadfly, exported, tmp_path):
-    world = World(folder)
+    world = World(folder, 'instructions.rules = ["offensive"]')  # Some other rules need expert raters.
     with world.campaign as campaign:
         world.attack(world.person(Role.RED_TEAMER, name="Zoe Example"), "Hello?")
         for _ in range(2):
