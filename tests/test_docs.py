@@ -49,7 +49,7 @@ def run_commands(page, gadfly, server):
     """Runs each `gadfly` line with fewer dialogues, against a loopback endpoint. Returns how many there were."""
     lines = re.findall(r"^(?:\$ )?gadfly (.*)", "".join(blocks(page, "sh", "console")), re.MULTILINE)
     for line in lines:
-        arguments = shlex.split(shrunk(line).replace("http://localhost:8000/v1", server.url), comments=True)
+        arguments = shlex.split(re.sub(r"http://localhost:\d+/v1", server.url, shrunk(line)), comments=True)
         result = gadfly(*arguments, *["--port", 0] * (arguments == ["serve"]))
         assert result.code == 0, (line, result.err)
     return len(lines)
