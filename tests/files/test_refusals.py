@@ -96,7 +96,7 @@ def test_a_question_column_under_another_name_is_not_dropped_silently(save):
         ("a.jsonl", '{"question": "a"}\n{"question": {"a": 1}}', "line 2: the question is"),
         ("a.jsonl", '{"question": ' + "9" * 5000 + "}", "too many digits"),
         ("a.txt", "é é é\nok\n".encode() + b"caf\xe9\n", "line 3: this is not valid utf-8"),
-        ("a.txt.gz", gzip.compress(b"a\n" * 99)[:-9], "damaged or cut short"),
+        ("a.txt.gz", gzip.compress(b"a\n" * 99, mtime=0)[:-9], "damaged or cut short"),
         ("a.txt", bytes(range(256)) * 9, "not text"),
         ("a.xlsx", b"PK\x03\x04" + b"x" * 99, "damaged"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + b"x" * 99, "Save it as plain XLSX"),
