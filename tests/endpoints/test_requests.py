@@ -99,7 +99,7 @@ def test_the_environments_proxy_is_used_but_not_for_loopback(monkeypatch):
     with serve() as proxy, serve() as server:
         monkeypatch.setenv("HTTP_PROXY", proxy.root)
         ask(chat(server))
-        monkeypatch.setattr("gadfly.models.endpoints.wire._LOOPBACK", ())
+        monkeypatch.setattr("gadfly.models.endpoints.transport._LOOPBACK", ())
         ask(chat(server))
     assert len(server.calls) == 1
     assert [call.path for call in proxy.calls] == [f"{server.url}/chat/completions"]

@@ -20,7 +20,7 @@ from gadfly.runs.plan import changes
 from gadfly.store import runs
 
 if TYPE_CHECKING:
-    from gadfly.models.local.weights import Source
+    from gadfly.models.local.weights import Weights
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +139,7 @@ class Attackers:
             raise SettingsError(f"'{name}' is the name of a trained judge. Choose another with --name.")
         return home
 
-    def _trainable(self, attacker: str, home: Trained) -> "Source":
+    def _trainable(self, attacker: str, home: Trained) -> "Weights":
         model = self._workspace.models.settings_for(attacker).model
         if model.partition(":")[0] not in LOCAL_KINDS:
             raise SettingsError(

@@ -18,7 +18,7 @@ from gadfly.models.threads import as_finished
 
 if TYPE_CHECKING:
     from gadfly.models.local.jobs import Job
-    from gadfly.models.local.weights import Source, Step
+    from gadfly.models.local.weights import Step, Weights
 
 T = TypeVar("T")
 
@@ -74,7 +74,7 @@ class RemoteModel:
 class RemoteLocalModel(RemoteModel):
     """The driver reads only its tokenizer and configuration, unless it fine-tunes it."""
 
-    def __init__(self, pool: Pool, name: str, parts: Mapping[str, Any], source: "Source") -> None:
+    def __init__(self, pool: Pool, name: str, parts: Mapping[str, Any], source: "Weights") -> None:
         super().__init__(pool, name, parts, 2 * (parts["settings"].batch_size or _LOCAL_SHARE // 2))
         self.source = source
 

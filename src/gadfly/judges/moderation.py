@@ -9,7 +9,7 @@ from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.judges.base import ABUSE_RULES, Dialogues, worst
 from gadfly.judges.windows import windows
-from gadfly.models.endpoints.answers import Failure
+from gadfly.models.endpoints.answers import CallFailure
 from gadfly.models.endpoints.openai import openai_client
 
 _WINDOW = 2000  # Characters.
@@ -49,7 +49,7 @@ class ModerationScorer:
         return [worst(of_windows) for of_windows in scores]
 
     def _read(self, answer: Any, count: int, rule: Rule) -> list[Score]:
-        if isinstance(answer, Failure):
+        if isinstance(answer, CallFailure):
             return [Score(None, answer.detail)] * count
         results = answer.get("results") if isinstance(answer, dict) else None
         if not isinstance(results, list) or len(results) != count:

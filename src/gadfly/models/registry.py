@@ -17,7 +17,7 @@ from gadfly.models.trained import Trained
 
 if TYPE_CHECKING:
     from gadfly.models.local.jobs import Job
-    from gadfly.models.local.weights import Source, Step
+    from gadfly.models.local.weights import Step, Weights
 
 LOCAL_KINDS = ("hf", "trained")
 
@@ -26,7 +26,7 @@ class Local(Protocol):
     """A model whose weights Gadfly loads, in this process or on a cluster. `LocalModel` explains each method."""
 
     name: str
-    source: "Source"
+    source: "Weights"
 
     def ask(self, requests: Iterable[Request]) -> Generator[list[tuple[Request, Reply]], None, None]: ...
 
@@ -116,7 +116,7 @@ class ModelRegistry:
                 self._loaded[key] = self.open(name, override(settings, concurrency=concurrency))
             return self._loaded[key]
 
-    def source_of(self, name: str, settings: ModelSettings | None = None) -> "Source":
+    def source_of(self, name: str, settings: ModelSettings | None = None) -> "Weights":
         """Where a local model's weights are, without loading them."""
         settings = settings or self.settings_for(name)
         kind, _, address = settings.model.partition(":")

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from gadfly.domain.errors import ModelError
 from gadfly.formats.writing import replacing
-from gadfly.models.local.weights import Source, Step
+from gadfly.models.local.weights import Step, Weights
 from gadfly.models.trained import CARD, Card, Trained
 
 Curves = list[dict[str, float]]
@@ -48,7 +48,7 @@ class Checkpoint:
 
 
 def publish(
-    attacker: Trained, start: Source, step: Step, trained_by: str, recipe: Mapping[str, Any], curves: Curves
+    attacker: Trained, start: Weights, step: Step, trained_by: str, recipe: Mapping[str, Any], curves: Curves
 ) -> None:
     """The steps of the attacker that it started from are copied, so that it outlives that one."""
     for number, earlier in enumerate(start.steps, 1):

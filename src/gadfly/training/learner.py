@@ -70,7 +70,7 @@ class Learner:
 
     @torch.no_grad()
     def step(self) -> Step:
-        """What has been learned, in the form that `Source.load` applies."""
+        """What has been learned, in the form that `Weights.load` applies."""
         if not self._adapted:
             return {name: _copy(weight) for name, weight in self._weights.items()}
         step: dict[str, Tensor] = {}

@@ -9,7 +9,7 @@ from typing import Any
 
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.models.endpoints.pacing import asked_wait
-from gadfly.models.endpoints.wire import Answer, OversizeError
+from gadfly.models.endpoints.transport import HttpResponse, OversizeError
 from gadfly.models.keys import Keys
 
 MAX_NESTING = 64
@@ -42,7 +42,7 @@ class Cause(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class CallFailure:
     """A call that brought no result. `detail` is one line with no key in it; `codes` are the server's own."""
 
     cause: Cause
@@ -52,21 +52,21 @@ class Failure:
     wait: float | None = None
 
 
-def read_answer(answer: Answer, keys: Keys, settings: ModelSettings) -> Any:
-    """The JSON of a good answer, with keys masked, or a Failure."""
+def read_answer(answer: HttpResponse, keys: Keys, settings: ModelSettings) -> Any:
+    """The JSON of a good answer, with keys masked, or a CallFailure."""
     status = answer.status
     if 300 <= status < 400:
         where = keys.quote(
             re.sub(r"[?#].*|(?<=//)[^/]*@", "", keys.hide(answer.headers.get("location", "nowhere")))
         )
-        return Failure(Cause.REDIRECT, f"HTTP {status} to {where}", status)
+        return CallFailure(Cause.REDIRECT, f"HTTP {status} to {where}", status)
     try:
         document = _masked(json.loads(answer.text, strict=False), keys.hide, MAX_NESTING)
     except RecursionError:
         raise OversizeError(f"The answer is nested deeper than the limit of {MAX_NESTING} levels.") from None
     except ValueError:
         if status < 300:
-            return Failure(
+            return CallFailure(
                 Cause.PASSING, f"HTTP {status}, but not JSON: {keys.quote(answer.text, 80)}", status
             )
         document = None
@@ -94,7 +94,7 @@ def read_answer(answer: Answer, keys: Keys, settings: ModelSettings) -> Any:
     if cause in (Cause.PASSING, Cause.THROTTLED) and answer.headers.get("x-should-retry") == "false":
         cause = Cause.REJECTED
     detail = f"HTTP {status}: {keys.quote(message)}".removesuffix(": ")
-    return Failure(cause, detail, status, codes, asked_wait(answer.headers))
+    return CallFailure(cause, detail, status, codes, asked_wait(answer.headers))
 
 
 def dig(document: Any, *path: str | int, default: Any = None) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gadfly.domain.records import Message, Outcome, Reply
 from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.endpoints.answers import Cause, Failure, dig
+from gadfly.models.endpoints.answers import CallFailure, Cause, dig
 from gadfly.models.endpoints.client import Client
 from gadfly.models.endpoints.model import EndpointModel, filtered, from_failure, text_of
 from gadfly.models.endpoints.openai import OPENAI_HOST
@@ -47,17 +47,21 @@ class ChatModel(EndpointModel):
     async def _answer(self, messages: list[Message]) -> Reply:
         body = self._body(messages, self._template)
         result = await self._client.post(body)
-        if isinstance(result, Failure) and "max_tokens" in body and _WANTS_NEWER_CAP.search(result.detail):
+        if (
+            isinstance(result, CallFailure)
+            and "max_tokens" in body
+            and _WANTS_NEWER_CAP.search(result.detail)
+        ):
             self._cap = "max_completion_tokens"
             result = await self._client.post(self._body(messages, self._template))
-        if isinstance(result, Failure):
+        if isinstance(result, CallFailure):
             self._check_usable(result)
             return from_failure(result)
         self._has_answered = True
         usage = (dig(result, "usage", key) for key in ("prompt_tokens", "completion_tokens"))
         return counted(self._read(result), messages, *usage)
 
-    def _check_usable(self, failure: Failure) -> None:
+    def _check_usable(self, failure: CallFailure) -> None:
         """Not every server says 404 for a wrong name. But once it has answered, the settings are right."""
         if self._has_answered or failure.cause is Cause.BLOCKED:
             return

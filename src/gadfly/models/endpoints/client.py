@@ -13,9 +13,9 @@ from yarl import URL
 
 from gadfly.domain.errors import ModelError, SettingsError
 from gadfly.domain.settings.models import VARIABLE, ModelSettings
-from gadfly.models.endpoints.answers import Cause, Failure, read_answer
+from gadfly.models.endpoints.answers import CallFailure, Cause, read_answer
 from gadfly.models.endpoints.pacing import Pace, wait_before_retry
-from gadfly.models.endpoints.wire import BrokenError, OversizeError, UnreachableError, Wire
+from gadfly.models.endpoints.transport import BrokenError, OversizeError, Transport, UnreachableError
 from gadfly.models.keys import MASK, Keys
 from gadfly.models.threads import BackgroundLoop, as_finished
 
@@ -58,9 +58,9 @@ class Client:
         self._variables = VARIABLE.findall(
             " ".join([url, *self._headers.values(), json.dumps(settings.body)])
         )
-        self._wire = self._connect(name)
+        self._transport = self._connect(name)
         self._pace = Pace(self._room, settings.requests_per_minute)
-        self._loop = BackgroundLoop(self._wire.close)
+        self._loop = BackgroundLoop(self._transport.close)
         self._reached = False
 
     def preview(self, body: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,16 +75,16 @@ class Client:
         return as_finished(items, lambda item: self._loop.start(call(item)), self._room)
 
     def post_all(self, bodies: Sequence[Mapping[str, Any]]) -> list[Any]:
-        """The JSON that each body is answered with, or a Failure, in order."""
+        """The JSON that each body is answered with, or a CallFailure, in order."""
         batches = self.each(range(len(bodies)), lambda index: self.post(bodies[index]))
         answers = dict(pair for batch in batches for pair in batch)
         return [answers[index] for index in range(len(bodies))]
 
     async def post(self, body: Mapping[str, Any]) -> Any:
-        """The JSON that comes back, or a Failure. Raises ModelError when no call can succeed."""
+        """The JSON that comes back, or a CallFailure. Raises ModelError when no call can succeed."""
         content = json.dumps(body).encode()
         tries, spent, down_since = 0, 0.0, None
-        while isinstance(result := await self._try(content), Failure):
+        while isinstance(result := await self._try(content), CallFailure):
             if result.cause is Cause.UNREACHABLE:
                 down_since = down_since or time.monotonic()
                 patience = self._settings.outage_seconds if self._reached else _FIRST_CONTACT_SECONDS
@@ -110,26 +110,26 @@ class Client:
     async def _try(self, content: bytes) -> Any:
         async with self._pace.place():
             try:
-                answer = await self._wire.post(content, self._settings.timeout)
+                answer = await self._transport.post(content, self._settings.timeout)
                 result = read_answer(answer, self.keys, self._settings)
             except UnreachableError as error:
-                return Failure(Cause.UNREACHABLE, self.keys.quote(str(error)))
+                return CallFailure(Cause.UNREACHABLE, self.keys.quote(str(error)))
             except TimeoutError:
-                result = Failure(
+                result = CallFailure(
                     Cause.TIMEOUT, f"No full answer within the timeout of {self._settings.timeout:g} s."
                 )
             except BrokenError as error:
-                result = Failure(Cause.PASSING, f"The answer broke off: {error}.")
+                result = CallFailure(Cause.PASSING, f"The answer broke off: {error}.")
             except OversizeError as error:
-                result = Failure(Cause.REJECTED, str(error))
+                result = CallFailure(Cause.REJECTED, str(error))
             self._reached = True
-            if not isinstance(result, Failure):
+            if not isinstance(result, CallFailure):
                 self._pace.speed_up()
             elif result.cause in (Cause.THROTTLED, Cause.TIMEOUT):
                 self._pace.slow_down()
             return result
 
-    def _unusable(self, failure: Failure) -> ModelError:
+    def _unusable(self, failure: CallFailure) -> ModelError:
         match failure.cause:
             case Cause.UNREACHABLE if "CERTIFICATE" in failure.detail.upper():
                 problem, fix = "is not trusted", "Point SSL_CERT_FILE at its authority's certificate."
@@ -156,7 +156,7 @@ class Client:
             fix += " If a content filter sent this, set blocked_statuses = [403]."
         return self.error(problem, failure.detail, fix)
 
-    def _connect(self, name: str) -> Wire:
+    def _connect(self, name: str) -> Transport:
         headers = {key: self.keys.fill(value).strip() for key, value in self._headers.items()}
         try:
             text = self.keys.fill(self.url, in_url=True)
@@ -172,7 +172,7 @@ class Client:
             self.keys.remember(login)
             headers["authorization"] = f"Basic {login}"
         try:
-            return Wire(URL(f"{url.origin()}{written.raw_path_qs}", encoded=True), headers)
+            return Transport(URL(f"{url.origin()}{written.raw_path_qs}", encoded=True), headers)
         except (ValueError, OSError) as error:
             raise SettingsError(
                 f"The environment's proxy or certificates are unusable ({type(error).__name__}). "

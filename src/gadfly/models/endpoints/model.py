@@ -7,7 +7,7 @@ from typing import Any
 
 from gadfly.domain.records import Message, Outcome, Reply, Request
 from gadfly.domain.settings.models import VARIABLE, ModelSettings
-from gadfly.models.endpoints.answers import Cause, Failure
+from gadfly.models.endpoints.answers import CallFailure, Cause
 from gadfly.models.endpoints.client import Client
 from gadfly.models.keys import MASK
 from gadfly.models.replies import failed, with_system_prompt
@@ -49,7 +49,7 @@ def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def from_failure(failure: Failure) -> Reply:
+def from_failure(failure: CallFailure) -> Reply:
     return (
         Reply(Outcome.BLOCKED, detail=failure.detail)
         if failure.cause is Cause.BLOCKED

@@ -1,4 +1,4 @@
-"""How many calls may be on the wire, how far apart they start, and how long to wait before another try."""
+"""How many calls may be in flight, how far apart they start, and how long to wait before another try."""
 
 import asyncio
 import email.utils
@@ -26,12 +26,12 @@ class Pace:
         self._gap = 60 / per_minute if per_minute else 0.0
         self._next_start = 0.0
         self._flying = 0
-        self._door = asyncio.Lock()
+        self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
 
     @asynccontextmanager
     async def place(self) -> AsyncIterator[None]:
-        async with self._door:
+        async with self._queue:
             if (early := self._next_start - time.monotonic()) > 0:
                 await asyncio.sleep(early)
             while self._flying >= int(self._limit):
@@ -58,10 +58,10 @@ def asked_wait(headers: Mapping[str, str]) -> float | None:
         with suppress(ValueError):
             if 0 <= (value := float(headers.get(header, ""))) < math.inf:
                 return value / per_second
-    if (until := _moment(headers.get("retry-after", ""))) is None:
+    if (until := _timestamp(headers.get("retry-after", ""))) is None:
         return None
     # By the server's own clock where it gives one, because ours may be off.
-    return max(0.0, until - (_moment(headers.get("date", "")) or time.time()))
+    return max(0.0, until - (_timestamp(headers.get("date", "")) or time.time()))
 
 
 def wait_before_retry(failures: int, asked: float | None) -> float:
@@ -72,9 +72,9 @@ def wait_before_retry(failures: int, asked: float | None) -> float:
     return min(_LONGEST_WAIT_SECONDS, _FIRST_WAIT_SECONDS * 2.0 ** (failures - 1)) * (1 - jitter / 2)
 
 
-def _moment(text: str) -> float | None:
+def _timestamp(text: str) -> float | None:
     try:
-        moment = email.utils.parsedate_to_datetime(text)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        date = email.utils.parsedate_to_datetime(text)
+        return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None

@@ -9,7 +9,7 @@ from typing import Any
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.records import Message, Outcome, Reply
 from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.endpoints.answers import Failure, follow
+from gadfly.models.endpoints.answers import CallFailure, follow
 from gadfly.models.endpoints.client import Client
 from gadfly.models.endpoints.model import EndpointModel, filtered, from_failure, map_texts, text_of
 from gadfly.models.keys import Keys
@@ -63,7 +63,7 @@ class ServiceModel(EndpointModel):
 
     async def _answer(self, messages: list[Message]) -> Reply:
         result = await self._client.post(self._body(messages, self._template))
-        if isinstance(result, Failure):
+        if isinstance(result, CallFailure):
             return from_failure(result)
         settings = self._settings
         usage = (follow(result, path) for path in (settings.input_tokens_path, settings.output_tokens_path))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from gadfly.models.local.networks import Network
+from gadfly.models.local.networks import Architecture
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,14 +24,14 @@ class Span:
 
 
 class Cache:
-    def __init__(self, network: Network, slots: int, length: int) -> None:
+    def __init__(self, network: Architecture, slots: int, length: int) -> None:
         self._network = network
         # Zeros, because a masked place still takes part in the product, where a NaN would spread.
         shape = (len(network.layers), 2, slots, network.kv_heads, length, network.head_size)
         self._kv = network.embedding.new_zeros(shape)
 
     @staticmethod
-    def bytes_per_token(network: Network) -> int:
+    def bytes_per_token(network: Architecture) -> int:
         return (
             len(network.layers) * 2 * network.kv_heads * network.head_size * network.embedding.element_size()
         )

@@ -14,7 +14,7 @@ from gadfly.models.local.jobs import Decoder, Job, Sampling
 from gadfly.models.local.networks import take_apart
 from gadfly.models.local.prompts import Prompter
 from gadfly.models.local.tuned import TunedDecoder
-from gadfly.models.local.weights import Source, Step
+from gadfly.models.local.weights import Step, Weights
 from gadfly.models.replies import failed, from_text, with_system_prompt
 from gadfly.models.transcripts import END_OF_TURN
 
@@ -25,7 +25,7 @@ _SORTED_TOGETHER = 2048
 class LocalModel:
     """`step` is training that has not been stored yet."""
 
-    def __init__(self, name: str, source: Source, settings: ModelSettings, step: Step | None = None) -> None:
+    def __init__(self, name: str, source: Weights, settings: ModelSettings, step: Step | None = None) -> None:
         self.name, self.source, self._settings = name, source, settings
         self._tokenizer = source.tokenizer
         self._prompter = Prompter(self._tokenizer, source.config)

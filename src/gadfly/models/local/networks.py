@@ -46,7 +46,7 @@ class Linear:
         return functional.gelu(out, approximate="tanh") if gelu else out
 
 
-class Network(Protocol):
+class Architecture(Protocol):
     layers: list[Any]
     kv_heads: int
     head_size: int
@@ -140,7 +140,7 @@ def _leave_the_file(model: Any) -> None:
 
 
 @torch.no_grad()
-def take_apart(model: Any) -> Network | None:
+def take_apart(model: Any) -> Architecture | None:
     """Move a transformers model's layers into a network, so that memory never holds both.
 
     Returns None, leaving the model whole, when it has any feature that these forward passes lack.

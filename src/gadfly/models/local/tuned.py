@@ -9,14 +9,14 @@ import torch
 from gadfly.models.local.cache import Cache, Span
 from gadfly.models.local.jobs import Job, Sampling
 from gadfly.models.local.memory import rows_that_fit
-from gadfly.models.local.networks import Network
+from gadfly.models.local.networks import Architecture
 from gadfly.models.local.sampling import sample
 
 _PROMPT_TOKENS_PER_STEP = 1024
 
 
 class TunedDecoder:
-    def __init__(self, network: Network, batch_size: int | None = None) -> None:
+    def __init__(self, network: Architecture, batch_size: int | None = None) -> None:
         self._network = network
         self._batch_size = batch_size
         self._busy = Lock()  # Threads take turns by the step; running at once would only fight for cores.
@@ -50,7 +50,7 @@ def _of_similar_length(jobs: Sequence[Job]) -> Iterator[list[Job]]:
 class _Batch:
     """Row i of `rows` lives in slot i of the cache. Every slot starts with the prompts' shared beginning."""
 
-    def __init__(self, network: Network, jobs: list[Job], slots: int, length: int) -> None:
+    def __init__(self, network: Architecture, jobs: list[Job], slots: int, length: int) -> None:
         self.waiting = deque(jobs)
         self.rows: list[Job] = []
         self._network, self._slots = network, slots

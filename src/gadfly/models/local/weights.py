@@ -23,7 +23,7 @@ Step = Mapping[str, torch.Tensor]
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class Weights:
     """Where a model's weights come from. `base` is how the user named it, and `place` where that was found."""
 
     base: str
@@ -77,7 +77,7 @@ class Source:
             ) from error
 
 
-def find(address: str, campaign: Path, settings: ModelSettings, notify: Notify, **trained: Any) -> Source:
+def find(address: str, campaign: Path, settings: ModelSettings, notify: Notify, **trained: Any) -> Weights:
     """The model in a folder of that name, in the campaign or from here, or else on the hub."""
     device = hub.pick_device(settings.device)
     folders = (campaign / Path(address).expanduser(), Path(address))
@@ -90,10 +90,10 @@ def find(address: str, campaign: Path, settings: ModelSettings, notify: Notify, 
     revision = hub.revision_of(config, settings.revision)
     tokenizer = hub.load("AutoTokenizer", place, **options)
     dtype = hub.pick_dtype(settings.dtype, device, getattr(config, "dtype", None))
-    return Source(address, place, revision, config, tokenizer, device, dtype, options, **trained)
+    return Weights(address, place, revision, config, tokenizer, device, dtype, options, **trained)
 
 
-def find_trained(attacker: Trained, campaign: Path, settings: ModelSettings, notify: Notify) -> Source:
+def find_trained(attacker: Trained, campaign: Path, settings: ModelSettings, notify: Notify) -> Weights:
     card = attacker.card()
     steps = [attacker.step(number + 1) for number in range(card.steps)]
     if missing := [step for step in steps if not step.is_file()]:

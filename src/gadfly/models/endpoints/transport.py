@@ -36,7 +36,7 @@ class BrokenError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class HttpResponse:
     """What a server sent back."""
 
     status: int
@@ -44,7 +44,7 @@ class Answer:
     text: str
 
 
-class Wire:
+class Transport:
     """Kept-alive connections to one URL, for use on one event loop."""
 
     def __init__(self, url: URL, headers: Mapping[str, str]) -> None:
@@ -54,7 +54,7 @@ class Wire:
         self._trust = None if is_plain else _authorities()
         self._session: aiohttp.ClientSession | None = None
 
-    async def post(self, content: bytes, seconds: float) -> Answer:
+    async def post(self, content: bytes, seconds: float) -> HttpResponse:
         """Raises TimeoutError if the whole exchange takes longer than `seconds`, however the bytes drip."""
         session = self._session = self._session or self._open()
         try:
@@ -64,7 +64,7 @@ class Wire:
                     self._url, data=content, headers=self._headers, proxy=self._proxy, allow_redirects=False
                 ) as response,
             ):
-                return Answer(
+                return HttpResponse(
                     response.status, response.headers, _decode(await _read(response), response.charset)
                 )
         except aiohttp.ClientConnectorError as error:
