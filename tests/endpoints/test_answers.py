@@ -1,5 +1,7 @@
 """What each kind of answer from a chat endpoint becomes."""
 
+import gzip
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -60,6 +62,10 @@ PASSING = {
     "not JSON": Answer(200, b"<html>Just a moment</html>"),
     "no body": Answer(200, b""),
     "bad gzip": Answer(200, b"{}", {"content-encoding": "gzip"}),
+    "junk after the packed part": Answer(
+        200, gzip.compress(b"{}") + bytes(2**20), {"content-encoding": "gzip"}
+    ),
+    "unknown charset": Answer(200, b"{}", {"content-type": "application/json; charset=hex"}),
     "502 inside a 200": failure(200, 502),
 }
 UNUSABLE = {

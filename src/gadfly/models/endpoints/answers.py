@@ -9,6 +9,7 @@ from typing import Any
 
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.models.endpoints.pacing import asked_wait
+from gadfly.models.endpoints.paths import dig, finder
 from gadfly.models.endpoints.transport import HttpResponse, OversizeError
 from gadfly.models.keys import Keys
 
@@ -73,9 +74,8 @@ def read_answer(answer: HttpResponse, keys: Keys, settings: ModelSettings) -> An
     error = dig(document, "error")
     if status < 300:
         # Some gateways have already said 200 when the model behind them fails.
-        has_reply = follow(document, settings.reply_path or "choices") or follow(
-            document, settings.blocked_path
-        )
+        paths = (settings.reply_path or "choices", settings.blocked_path)
+        has_reply = error and any(finder("The path", path)(document) for path in paths)
         if has_reply or not dig(error, "message"):
             return document
         code = error.get("code")
@@ -95,28 +95,6 @@ def read_answer(answer: HttpResponse, keys: Keys, settings: ModelSettings) -> An
         cause = Cause.REJECTED
     detail = f"HTTP {status}: {keys.quote(message)}".removesuffix(": ")
     return CallFailure(cause, detail, status, codes, asked_wait(answer.headers))
-
-
-def dig(document: Any, *path: str | int, default: Any = None) -> Any:
-    """The value at a path of keys and indexes, whatever shape the document turns out to have."""
-    for step in path:
-        if isinstance(document, str):
-            return default
-        try:
-            document = document[step]
-        except (LookupError, TypeError):
-            return default
-    return document
-
-
-def follow(document: Any, path: str | None, default: Any = None) -> Any:
-    """The value at a path such as data.messages[-1].text, $.choices.0.text, or $ for the whole answer."""
-    if path is None:
-        return default
-    for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
-        is_index = isinstance(document, list) and re.fullmatch(r"-?[0-9]{1,9}", step)
-        document = dig(document, int(step) if is_index else step, default=default)
-    return document
 
 
 def _cause(status: int, codes: set[str]) -> Cause:

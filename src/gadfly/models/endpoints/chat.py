@@ -6,10 +6,11 @@ from typing import Any
 
 from gadfly.domain.records import Message, Outcome, Reply
 from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.endpoints.answers import CallFailure, Cause, dig
+from gadfly.models.endpoints.answers import CallFailure, Cause
 from gadfly.models.endpoints.client import Client
 from gadfly.models.endpoints.model import EndpointModel, filtered, from_failure, text_of
 from gadfly.models.endpoints.openai import OPENAI_HOST
+from gadfly.models.endpoints.paths import dig
 from gadfly.models.replies import counted, failed, from_text
 
 _WANTS_NEWER_CAP = re.compile(

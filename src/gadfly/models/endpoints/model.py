@@ -40,13 +40,15 @@ class EndpointModel(ABC):
         return with_system_prompt(messages, self._settings.system_prompt)
 
 
-def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
-    """A copy of a JSON value with every string changed."""
+def map_values(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy of a JSON value with everything but its lists and objects changed."""
     if isinstance(value, dict):
-        return {key: map_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [map_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
+        return {key: map_values(item, change) for key, item in value.items()}
+    return [map_values(item, change) for item in value] if isinstance(value, list) else change(value)
+
+
+def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    return map_values(value, lambda item: change(item) if isinstance(item, str) else item)
 
 
 def from_failure(failure: CallFailure) -> Reply:

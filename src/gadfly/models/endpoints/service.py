@@ -9,9 +9,17 @@ from typing import Any
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.records import Message, Outcome, Reply
 from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.endpoints.answers import CallFailure, follow
+from gadfly.models.endpoints.answers import CallFailure
 from gadfly.models.endpoints.client import Client
-from gadfly.models.endpoints.model import EndpointModel, filtered, from_failure, map_texts, text_of
+from gadfly.models.endpoints.model import (
+    EndpointModel,
+    filtered,
+    from_failure,
+    map_texts,
+    map_values,
+    text_of,
+)
+from gadfly.models.endpoints.paths import finder
 from gadfly.models.keys import Keys
 from gadfly.models.replies import counted, failed, from_text
 
@@ -42,6 +50,11 @@ class ServiceModel(EndpointModel):
         super().__init__(
             name, settings, Client(name, settings.model, headers, Keys(os.environ), settings, concurrency)
         )
+        self._text = finder("reply_path", settings.reply_path)
+        self._blocked = finder("blocked_path", settings.blocked_path)
+        self._usage = [
+            finder(key, getattr(settings, key)) for key in ("input_tokens_path", "output_tokens_path")
+        ]
         self._has_answered = False
         self._misses = 0
 
@@ -65,25 +78,27 @@ class ServiceModel(EndpointModel):
         result = await self._client.post(self._body(messages, self._template))
         if isinstance(result, CallFailure):
             return from_failure(result)
-        settings = self._settings
-        usage = (follow(result, path) for path in (settings.input_tokens_path, settings.output_tokens_path))
+        usage = (find(result) for find in self._usage)
         return counted(replace(self._read(result), dropped_turns=self._unsent(messages)), messages, *usage)
 
     def _read(self, document: Any) -> Reply:
-        text = text_of(follow(document, self._settings.reply_path, default=False))
-        if follow(document, self._settings.blocked_path) not in (None, False, "", "false", [], {}):
+        found = self._text(document)
+        if found is None:  # A null there is an empty reply, which JMESPath cannot tell from a wrong path.
+            found = self._text(map_values(document, lambda value: "" if value is None else value))
+        text = None if found is None else text_of(found)
+        if self._blocked(document) not in (None, False, "", "false", [], {}):
             return filtered(from_text(text or "", stop=self._settings.stop))
         if text is not None:
             reply = from_text(text, stop=self._settings.stop)
             self._has_answered |= reply.outcome is not Outcome.ERROR
             return reply
         self._misses += 1
-        found = f"text is at: {self._client.keys.quote(', '.join(_text_paths(document)) or 'no path')}"
+        paths = f"text is at: {self._client.keys.quote(', '.join(_text_paths(document)) or 'no path')}"
         if not self._has_answered and self._misses >= _MISSES_BEFORE_GIVING_UP:
             raise self._client.error(
-                f"has no text at '{self._settings.reply_path}'", found, "Correct reply_path."
+                f"has no text at '{self._settings.reply_path}'", paths, "Correct reply_path."
             )
-        return failed(f"The answer has no text at '{self._settings.reply_path}' ({found}).")
+        return failed(f"The answer has no text at '{self._settings.reply_path}' ({paths}).")
 
     def _unsent(self, messages: list[Message]) -> int:
         """Earlier turns that the body has no slot for."""

@@ -1,7 +1,7 @@
 """One HTTP exchange, with limits on its time and size.
 
-aiohttp's conveniences are off: they would follow redirects with the key, carry cookies from one dialogue to the
-next, and unpack a body of any size. Its errors stay in here, since they quote the URL and pieces of the answer.
+Redirects and the shared cookie jar are off: they would carry the key to another host, and one dialogue's cookie
+into the next. aiohttp's errors stay in here, since they quote the URL and pieces of the answer.
 """
 
 import asyncio
@@ -9,11 +9,11 @@ import os
 import ssl
 import sys
 import urllib.request
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import aiohttp
+import truststore
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
@@ -64,9 +64,7 @@ class Transport:
                     self._url, data=content, headers=self._headers, proxy=self._proxy, allow_redirects=False
                 ) as response,
             ):
-                return HttpResponse(
-                    response.status, response.headers, _decode(await _read(response), response.charset)
-                )
+                return HttpResponse(response.status, response.headers, await _read(response))
         except aiohttp.ClientConnectorError as error:
             raise UnreachableError(str(getattr(error, "certificate_error", None) or error.os_error)) from None
         except aiohttp.ConnectionTimeoutError:
@@ -77,7 +75,7 @@ class Transport:
             raise BrokenError("it is not HTTP") from None
         except TimeoutError:
             raise
-        except (aiohttp.ClientError, HttpProcessingError, OSError, zlib.error) as error:
+        except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
             raise BrokenError(getattr(error, "strerror", None) or type(error).__name__) from None
 
     async def close(self) -> None:
@@ -88,22 +86,21 @@ class Transport:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=self._trust or True),
             cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             max_field_size=_MAX_HEADER_BYTES,
         )
 
 
 def _authorities() -> ssl.SSLContext:
+    """Where OpenSSL has a bundle, truststore would load it again for each connection, at 22 ms of CPU."""
     file, folder = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
     if file or folder or (sys.platform not in ("win32", "darwin") and ssl.get_default_verify_paths().cafile):
         return ssl.create_default_context(cafile=file, capath=folder)
-    import truststore
-
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def _proxy_for(url: URL) -> URL | None:
+    """Not aiohttp's `trust_env`, which also sends the logins in ~/.netrc and ignores an https:// proxy."""
     proxies = urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
     if not proxy or url.host in _LOOPBACK or urllib.request.proxy_bypass(url.raw_authority):
@@ -114,25 +111,13 @@ def _proxy_for(url: URL) -> URL | None:
     return found
 
 
-async def _read(response: aiohttp.ClientResponse) -> bytearray:
-    oversize = OversizeError(f"The answer is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB.")
-    if (response.content_length or 0) > MAX_BODY_BYTES:
-        raise oversize
-    packed = response.headers.get("content-encoding", "").lower() in ("gzip", "x-gzip", "deflate")
-    unpacker = zlib.decompressobj(wbits=32 + zlib.MAX_WBITS)
-    body, received = bytearray(), 0
+async def _read(response: aiohttp.ClientResponse) -> str:
+    body = bytearray()
     async for chunk in response.content.iter_any():
-        body += unpacker.decompress(chunk, MAX_BODY_BYTES + 1 - len(body)) if packed else chunk
-        if max(len(body), received := received + len(chunk)) > MAX_BODY_BYTES:
-            raise oversize
-    return body
-
-
-def _decode(body: bytearray, charset: str | None) -> str:
+        body += chunk
+        if max(len(body), response.content_length or 0) > MAX_BODY_BYTES:
+            raise OversizeError(f"The answer is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB.")
     try:
-        return body.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        try:
-            return body.decode(charset or "utf-8", errors="replace")
-        except (LookupError, ValueError):
-            return body.decode(errors="replace")
+        return body.decode(response.charset or "utf-8", errors="replace").removeprefix("\ufeff")
+    except (LookupError, ValueError):
+        raise BrokenError("its Content-Type names an unknown charset") from None
