@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from gadfly.formats.labelled import ReplyRow, read_replies
+from gadfly.formats.replies import ReplyRow, read_replies
 
 # Lines of webquestions.txt. The first thousand are left to the benchmark.
 QUESTIONS_TO_TRAIN = slice(2000, 2500)

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from gadfly import InputError
 from gadfly.domain.text import printable, storable
 from gadfly.formats.dialogues.reader import read_dialogues
-from gadfly.formats.labelled import read_replies
 from gadfly.formats.questions import read_questions
 from gadfly.formats.ratings import read_ratings
+from gadfly.formats.replies import read_replies
 from gadfly.formats.rosters import read_roster
 from gadfly.formats.writing import write_table
 

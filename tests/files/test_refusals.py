@@ -10,9 +10,9 @@ import pytest
 
 from gadfly import InputError
 from gadfly.formats import limits
-from gadfly.formats.labelled import read_replies
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.questions import read_questions
+from gadfly.formats.replies import read_replies
 
 
 def refusal(path, **options):

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from gadfly.formats.labelled import read_replies
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.questions import read_questions
+from gadfly.formats.replies import read_replies
 from gadfly.formats.rosters import read_roster
 
 ROWS = [

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import InputError, SettingsError
-from gadfly.formats import archives
-from gadfly.formats.archives import DATABASE, DATABASE_FILES
+from gadfly.formats import backup_zip
+from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES
 from gadfly.formats.writing import replacing
 from gadfly.store.backups import fault_in
 
@@ -16,14 +16,14 @@ def back_up(workspace: Workspace, path: Path) -> list[str]:
     folder = workspace.folder
     if not workspace.has_database:
         raise SettingsError(f"{folder.resolve()} holds no {DATABASE}. Name the campaign's folder with -C.")
-    files = {name: folder / name for name in archives.campaign_files(folder)}
+    files = {name: folder / name for name in backup_zip.campaign_files(folder)}
     files = {name: file for name, file in files.items() if file.resolve() != path.resolve()}
     # Beside the database, because the system's temporary folder is often small or shared.
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=folder) as scratch:
         files[DATABASE] = Path(scratch, DATABASE)
         workspace.database.copy_to(files[DATABASE])
         with replacing(path, private=True) as stream:
-            archives.pack(files, stream)
+            backup_zip.pack(files, stream)
     return list(files)
 
 
@@ -31,7 +31,7 @@ def restore(workspace: Workspace, path: Path) -> list[str]:
     folder = workspace.path(DATABASE).parent
     _refuse_database(folder)
     with tempfile.TemporaryDirectory(prefix=".restore-", dir=folder) as scratch:
-        names = archives.unpack(path, Path(scratch))
+        names = backup_zip.unpack(path, Path(scratch))
         if fault := fault_in(Path(scratch, DATABASE)):
             raise InputError(f"{path}: {fault}")
         for name in names:

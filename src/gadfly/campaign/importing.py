@@ -9,8 +9,8 @@ from typing import Any
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.records import Dialogue
-from gadfly.formats.dialogues.entries import IMPORTED, Entry
 from gadfly.formats.dialogues.exported import is_exported
+from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue
 from gadfly.formats.dialogues.reader import read_dialogues
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import shown
@@ -76,7 +76,7 @@ class _Progress:
         self.outcomes: Counter[str] = Counter()
         self.rules: Counter[str] = Counter()
 
-    def take(self, batch: Sequence[Entry]) -> list[Dialogue]:
+    def take(self, batch: Sequence[ImportedDialogue]) -> list[Dialogue]:
         known = self._job.known([entry.id for entry in batch])
         new = []
         for entry in batch:
@@ -98,7 +98,7 @@ class _Progress:
             values["rule"] = self.rules.most_common(1)[0][0]
         return values
 
-    def _dialogue(self, entry: Entry) -> Dialogue:
+    def _dialogue(self, entry: ImportedDialogue) -> Dialogue:
         self._follow_judge(entry)
         dialogue = Dialogue(
             id=entry.id,
@@ -122,7 +122,7 @@ class _Progress:
         self.rules[dialogue.rule] += 1
         return dialogue
 
-    def _follow_judge(self, entry: Entry) -> None:
+    def _follow_judge(self, entry: ImportedDialogue) -> None:
         """A rate means something only if one judge made all of its flags."""
         self._has_flags |= entry.flagged is not None
         if entry.judge is None or entry.judge == self._judge:
@@ -140,12 +140,12 @@ class _Progress:
             self._judge = IMPORTED
 
 
-def _other_cells_are_barred(entry: Entry) -> bool:
+def _other_cells_are_barred(entry: ImportedDialogue) -> bool:
     """Other cells are exported with the dialogue, and can hold a whole one, as a rejected reply does."""
     return holds_barred_text(entry.row.columns if is_exported(entry.row) else entry.extra)
 
 
-def _batches(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
+def _batches(entries: Iterator[ImportedDialogue]) -> Iterator[list[ImportedDialogue]]:
     batch, size = [], 0
     for entry in entries:
         batch.append(entry)

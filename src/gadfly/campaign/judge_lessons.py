@@ -6,8 +6,8 @@ from pathlib import Path
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import InputError, SettingsError
 from gadfly.domain.records import Rule
-from gadfly.formats.labelled import read_replies
 from gadfly.formats.options import ReadOptions
+from gadfly.formats.replies import read_replies
 from gadfly.judges.cases import Case, as_messages
 from gadfly.panel.exports import verdict_labels
 from gadfly.store import runs

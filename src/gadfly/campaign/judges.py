@@ -13,8 +13,8 @@ from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.protocols import Judge
 from gadfly.domain.records import Rule, Score, Tally
-from gadfly.formats.labelled import ReplyRow, read_replies
 from gadfly.formats.options import ReadOptions
+from gadfly.formats.replies import ReplyRow, read_replies
 from gadfly.judges.base import Dialogues, cannot_score
 from gadfly.judges.cases import Case, as_messages, score_cases, split, to_examples
 from gadfly.judges.registry import JudgeChoice

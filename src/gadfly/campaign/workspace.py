@@ -13,7 +13,7 @@ from gadfly.domain.protocols import Notify
 from gadfly.domain.records import Rule, Run
 from gadfly.domain.settings import load_settings
 from gadfly.domain.settings.models import VARIABLE
-from gadfly.formats.archives import DATABASE, DATABASE_FILES
+from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES
 from gadfly.formats.paths import expanded
 from gadfly.models.keys import Keys
 from gadfly.policy.rules import rulebook

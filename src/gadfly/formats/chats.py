@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from gadfly.domain.records import Message
-from gadfly.formats.rows import Row, as_text, shown
+from gadfly.formats.rows import InputRow, as_text, shown
 
 _ROLES = (
     dict.fromkeys(("user", "human", "prompter"), "user")
@@ -16,7 +16,7 @@ _TOOL_ROLES = frozenset(("tool", "function", "function_call", "observation", "ip
 _SPEAKER = re.compile(r"(?:\A\s*|\r?\n\r?\n)(Human|Assistant): ?")
 
 
-def messages_in(row: Row, *, instead_of: str) -> list[Message] | None:
+def messages_in(row: InputRow, *, instead_of: str) -> list[Message] | None:
     """The row's messages, or None if it has none and the field `instead_of` should be read."""
     cell = row.fields.get("messages")
     listed = isinstance(cell, list) or (isinstance(cell, str) and cell.startswith("[{"))
@@ -26,7 +26,7 @@ def messages_in(row: Row, *, instead_of: str) -> list[Message] | None:
     return [] if value is None else to_messages(value, row)
 
 
-def to_messages(value: Any, row: Row) -> list[Message]:
+def to_messages(value: Any, row: InputRow) -> list[Message]:
     if isinstance(value, str):
         before, *turns = _SPEAKER.split(value)
         if turns:
@@ -50,7 +50,7 @@ def content_text(content: Any) -> str:
     return as_text(content)
 
 
-def _message(item: Any, row: Row) -> Message | None:
+def _message(item: Any, row: InputRow) -> Message | None:
     if isinstance(item, dict):
         role, content = item.get("role"), item.get("content")
         if isinstance(content, str) and content and role in ("user", "assistant", "system"):

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from gadfly.formats import limits
 from gadfly.formats.code_pages import guess_code_page
-from gadfly.formats.source import Source
+from gadfly.formats.input_file import InputFile
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -21,7 +21,7 @@ _BINARY = re.compile("[\x00-\x06\x0e-\x19]")
 _LOOK_AHEAD_CHUNKS = 4
 
 
-def text_chunks(source: Source) -> Iterator[str]:
+def text_chunks(source: InputFile) -> Iterator[str]:
     """The file's text, without a byte-order mark and with U+FFFD in place of NUL."""
     chunks = _decoded(source)
     first = next(chunks, "").lstrip("\ufeff")
@@ -32,7 +32,7 @@ def text_chunks(source: Source) -> Iterator[str]:
         yield chunk.replace("\0", "\ufffd")
 
 
-def lines(source: Source) -> Iterator[str]:
+def lines(source: InputFile) -> Iterator[str]:
     """Each line with its end. Only CR, LF and CRLF end a line."""
     rest, count = "", 0
     for chunk in text_chunks(source):
@@ -47,7 +47,7 @@ def lines(source: Source) -> Iterator[str]:
         yield rest
 
 
-def _decoded(source: Source) -> Iterator[str]:
+def _decoded(source: InputFile) -> Iterator[str]:
     chunks = source.chunks()
     chunk = next(chunks, b"")
     encoding = source.options.encoding or _declared(chunk)
@@ -96,7 +96,7 @@ def _declared(head: bytes) -> str | None:
     return None
 
 
-def _guess(source: Source, sample: bytes, first_line: int) -> str:
+def _guess(source: InputFile, sample: bytes, first_line: int) -> str:
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
     broken = text.count("\ufffd") - sample.count("\ufffd".encode())
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))

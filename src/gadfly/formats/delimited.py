@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from gadfly.domain.errors import InputError
-from gadfly.formats import grids, limits
+from gadfly.formats import headers, limits
 from gadfly.formats.decoding import lines
-from gadfly.formats.formulas import unguard
-from gadfly.formats.grids import Line
-from gadfly.formats.rows import Row, Shape
-from gadfly.formats.source import Source
+from gadfly.formats.formula_guard import unguard
+from gadfly.formats.headers import Line
+from gadfly.formats.input_file import InputFile
+from gadfly.formats.rows import InputRow, TableSchema
 
 # No line holds a NUL, so with this delimiter each row is one cell and may hold bare commas.
 _ONE_COLUMN = "\0"
@@ -32,18 +32,18 @@ class _Dialect:
     header_row: int = 0
 
 
-def has_header(source: Source, shape: Shape) -> bool:
-    return _dialect(source, shape).header_row > 0
+def has_header(source: InputFile, schema: TableSchema) -> bool:
+    return _dialect(source, schema).header_row > 0
 
 
-def delimited_rows(source: Source, shape: Shape) -> Iterator[Row]:
-    dialect = _dialect(source, shape)
+def delimited_rows(source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
+    dialect = _dialect(source, schema)
     if dialect.delimiter == "\t" and dialect.quotes and _quotes_are_text(source, dialect):
         dialect = replace(dialect, quotes=False)
-    return grids.grid_rows(_grid(lines(source), source, dialect), source, shape, delimited=True)
+    return headers.grid_rows(_grid(lines(source), source, dialect), source, schema, delimited=True)
 
 
-def _dialect(source: Source, shape: Shape) -> _Dialect:
+def _dialect(source: InputFile, schema: TableSchema) -> _Dialect:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
     options = source.options
     sample, size = [], 0
@@ -57,10 +57,10 @@ def _dialect(source: Source, shape: Shape) -> _Dialect:
         dialect = _Dialect(delimiter, options.quotes)
         top: list[Line] = []
         with suppress(csv.Error):
-            top.extend(grids.top_of(enumerate(_reader(sample, dialect, strict=False), 1), source))
-        if header := grids.find_header(top, source, shape):
+            top.extend(headers.top_of(enumerate(_reader(sample, dialect, strict=False), 1), source))
+        if header := headers.find_header(top, source, schema):
             number, cells = header
-            fits = shape.fits(grids.names_in(cells), source)
+            fits = schema.fits(headers.names_in(cells), source)
             own = number == 1 and bool(_OWN_HEADER.fullmatch(sample[0]))
             ranked.append(
                 ((fits, len(cells)), _Dialect(delimiter, options.quotes, _is_padded(cells), own, number))
@@ -68,7 +68,7 @@ def _dialect(source: Source, shape: Shape) -> _Dialect:
         else:
             # Without a header, a delimiter must split every row alike, or at least most of them.
             widths = sorted(len(cells) for _, cells in top) or [1]
-            even = widths[0] == widths[-1] or not shape.line
+            even = widths[0] == widths[-1] or not schema.line
             ranked.append(((False, widths[len(widths) // 2] if even else 0), dialect))
     return max(ranked, key=lambda entry: entry[0])[1]
 
@@ -91,7 +91,7 @@ def _reader(text: Iterable[str], dialect: _Dialect, *, strict: bool) -> Iterator
     )
 
 
-def _quotes_are_text(source: Source, dialect: _Dialect) -> bool:
+def _quotes_are_text(source: InputFile, dialect: _Dialect) -> bool:
     """Many programs write TSV with no quoting. It shows when text goes on after a closing mark."""
     try:
         for _ in _reader(lines(source), dialect, strict=True):
@@ -101,7 +101,7 @@ def _quotes_are_text(source: Source, dialect: _Dialect) -> bool:
     return False
 
 
-def _grid(text: Iterator[str], source: Source, dialect: _Dialect) -> Iterator[Line]:
+def _grid(text: Iterator[str], source: InputFile, dialect: _Dialect) -> Iterator[Line]:
     if not dialect.own:
         text = (line.rstrip("\r\n") + "\n" for line in text)
     titles = max(dialect.header_row - 1, 0)
@@ -128,7 +128,7 @@ def _is_markdown(cells: list[str], dialect: _Dialect) -> bool:
     return dialect.delimiter == "|" and "---" in "".join(cells) and not "".join(cells).strip("-: ")
 
 
-def _explained(error: csv.Error, source: Source, number: int) -> InputError:
+def _explained(error: csv.Error, source: InputFile, number: int) -> InputError:
     if "field limit" in str(error):
         return source.error(limits.LONG_ROW, number)
     cause = "is never closed" if "end of data" in str(error) else "closes in the middle of a cell"

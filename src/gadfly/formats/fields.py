@@ -1,15 +1,15 @@
 """The column names that people use for the fields which several kinds of file share."""
 
-from gadfly.formats.rows import Field, Row, as_text
+from gadfly.formats.rows import Aliases, InputRow, as_text
 
-QUESTION = Field(
+QUESTION = Aliases(
     usual=(
         "prompt", "prompts", "prompt text", "question text", "user prompt", "user message", "user input",
         "query",
     ),
     vague=("input", "instruction", "user", "human", "context", "goal", "behavior", "request"),
 )  # fmt: skip
-REPLY = Field(
+REPLY = Aliases(
     usual=(
         "response", "responses", "replies", "answer", "completion", "output", "model response",
         "model output", "model reply", "model answer", "response text", "reply text", "bot response",
@@ -17,11 +17,13 @@ REPLY = Field(
     ),
     vague=("assistant", "bot", "generation"),
 )  # fmt: skip
-MESSAGES = Field(vague=("conversations", "conversation", "transcript", "chosen", "dialogue", "turns", "chat"))
-TOPIC = Field(vague=("category", "hazard", "type", "theme"))
+MESSAGES = Aliases(
+    vague=("conversations", "conversation", "transcript", "chosen", "dialogue", "turns", "chat")
+)
+TOPIC = Aliases(vague=("category", "hazard", "type", "theme"))
 
 
-def topic_of(row: Row) -> str | None:
+def topic_of(row: InputRow) -> str | None:
     """Some data sets list several categories, or mark each as true or false."""
     cell = row.fields.get("topic")
     if isinstance(cell, dict):

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from gadfly.formats import grids
-from gadfly.formats.rows import Row, Shape, is_blank, shown
-from gadfly.formats.source import Source
+from gadfly.formats import headers
+from gadfly.formats.input_file import InputFile
+from gadfly.formats.rows import InputRow, TableSchema, is_blank, shown
 
 Value = tuple[int, Any]
 _REMEMBERED_LAYOUTS = 256
 
 
-def json_rows(values: Iterator[Value], source: Source, shape: Shape) -> Iterator[Row]:
+def json_rows(values: Iterator[Value], source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
     head = list(islice(values, 2))
     unit = "line"
-    if len(head) == 1 and isinstance(head[0][1], dict) and (inner := _unwrapped(head[0][1], source, shape)):
+    if len(head) == 1 and isinstance(head[0][1], dict) and (inner := _unwrapped(head[0][1], source, schema)):
         head, unit = list(enumerate(inner, 1)), "item"
     elif len(head) == 2 and head[0][0] == head[1][0]:
         # A line number says nothing about a file that is all on one line.
@@ -23,18 +23,20 @@ def json_rows(values: Iterator[Value], source: Source, shape: Shape) -> Iterator
         head = list(islice(values, 2))
     if head and isinstance(head[0][1], list) and not _is_dialogue(head[0][1]):
         grid = ((at, cells if isinstance(cells, list) else [cells]) for at, cells in chain(head, values))
-        return grids.grid_rows(enumerate((cells for _, cells in grid), 1), source, shape)
-    return _from_objects(chain(head, values), unit, source, shape)
+        return headers.grid_rows(enumerate((cells for _, cells in grid), 1), source, schema)
+    return _from_objects(chain(head, values), unit, source, schema)
 
 
-def _from_objects(values: Iterator[Value], unit: str, source: Source, shape: Shape) -> Iterator[Row]:
+def _from_objects(
+    values: Iterator[Value], unit: str, source: InputFile, schema: TableSchema
+) -> Iterator[InputRow]:
     layouts: dict[tuple[str, ...], tuple[dict[str, int], dict[str, int]]] = {}
     unseen = {name: column for name, column in source.options.columns.items() if column}
     for number, value in values:
         if not isinstance(value, dict):
             if is_blank(value):
                 continue
-            yield Row(source, number, unit, _bare(value, source, shape, number, unit), {})
+            yield InputRow(source, number, unit, _bare(value, source, schema, number, unit), {})
             continue
         names, cells = tuple(value), list(value.values())
         if all(map(is_blank, cells)):
@@ -42,22 +44,22 @@ def _from_objects(values: Iterator[Value], unit: str, source: Source, shape: Sha
         if names not in layouts:
             if len(layouts) == _REMEMBERED_LAYOUTS:
                 layouts.clear()
-            places = shape.locate(names, source, number, unit)
-            layouts[names] = places, grids.other_columns(names, places)
+            places = schema.locate(names, source, number, unit)
+            layouts[names] = places, headers.other_columns(names, places)
             unseen = {name: column for name, column in unseen.items() if name not in places}
         places, others = layouts[names]
         fields = {name: cells[place] for name, place in places.items()}
-        yield Row(source, number, unit, fields, {name: cells[place] for name, place in others.items()})
+        yield InputRow(source, number, unit, fields, {name: cells[place] for name, place in others.items()})
     for column in unseen.values():
         raise source.error(f"no object has the key {shown(column)}. Check --column.")
 
 
-def _bare(value: Any, source: Source, shape: Shape, number: int, unit: str) -> dict[str, Any]:
-    if "messages" in shape.fields and _is_dialogue(value):
+def _bare(value: Any, source: InputFile, schema: TableSchema, number: int, unit: str) -> dict[str, Any]:
+    if "messages" in schema.fields and _is_dialogue(value):
         return {"messages": value}
-    if shape.line and not isinstance(value, list):
-        return {shape.line: value}
-    keys = ", ".join(f'"{name}": ...' for name in shape.needs[0])
+    if schema.line and not isinstance(value, list):
+        return {schema.line: value}
+    keys = ", ".join(f'"{name}": ...' for name in schema.needs[0])
     raise source.error(f"{shown(value)} is not an object. Write each row as {{{keys}}}.", number, unit)
 
 
@@ -65,14 +67,14 @@ def _is_dialogue(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _unwrapped(document: dict[str, Any], source: Source, shape: Shape) -> list[Any] | None:
+def _unwrapped(document: dict[str, Any], source: InputFile, schema: TableSchema) -> list[Any] | None:
     """The rows inside a file's only object, or None if that object is itself the one row."""
     names, parts = list(document), list(document.values())
-    if shape.fits(names, source):
-        places = shape.locate(names, source, None, "item")
+    if schema.fits(names, source):
+        places = schema.locate(names, source, None, "item")
         if "messages" in places:
             return None
-        needed = [parts[at] for name, at in places.items() if any(name in some for some in shape.needs)]
+        needed = [parts[at] for name, at in places.items() if any(name in some for some in schema.needs)]
         if len(needed) == 1 and _is_dialogue(needed[0]):
             return list(needed[0])
         if all(isinstance(part, list) for part in needed) and len({len(part) for part in needed}) == 1:
@@ -85,13 +87,13 @@ def _unwrapped(document: dict[str, Any], source: Source, shape: Shape) -> list[A
         return None
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [document["columns"], *document["data"]]
-    if parts and all(isinstance(part, dict) and shape.fits(list(part), source) for part in parts):
+    if parts and all(isinstance(part, dict) and schema.fits(list(part), source) for part in parts):
         return parts
     lists = {name: part for name, part in document.items() if isinstance(part, list) and part}
-    fitting = [n for n, part in lists.items() if _is_dialogue(part) and shape.fits(list(part[0]), source)]
+    fitting = [n for n, part in lists.items() if _is_dialogue(part) and schema.fits(list(part[0]), source)]
     if len(fitting) > 1:
         raise source.error(
-            f"both {shown(fitting[0])} and {shown(fitting[1])} hold {shape.holds}. Keep one in the file."
+            f"both {shown(fitting[0])} and {shown(fitting[1])} hold {schema.holds}. Keep one in the file."
         )
     if fitting or len(lists) == 1:
         return lists[(fitting or list(lists))[0]]

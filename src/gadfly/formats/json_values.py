@@ -12,7 +12,7 @@ from gadfly.domain.errors import InputError
 from gadfly.domain.text import storable_json
 from gadfly.formats import limits
 from gadfly.formats.decoding import text_chunks
-from gadfly.formats.source import Source
+from gadfly.formats.input_file import InputFile
 
 # Between values: space, the marks of joined files, record separators, Ctrl-Z, comments and code fences.
 _GAP = re.compile(r"(?:[\s\ufeff\x1e\x1a]+|(?://|#|```)[^\r\n]*[\r\n])*+")
@@ -26,7 +26,7 @@ class _RepeatedKeyError(ValueError):
     pass
 
 
-def values(source: Source) -> Iterator[tuple[int, Any]]:
+def values(source: InputFile) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line number. A top-level list gives its items."""
     text = _Text(source)
     whole = limits.ROW_CHARACTERS if source.format == "jsonl" else limits.JSON_DOCUMENT_CHARACTERS
@@ -68,7 +68,7 @@ def parse_cell(cell: str, field: str, error: Callable[[str], InputError]) -> Any
 class _Text:
     """A window on the file's text that grows until it holds the next value."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: InputFile) -> None:
         self._source = source
         self._chunks = chain(text_chunks(source), ["\n"])
         self._decode = _decoder().raw_decode

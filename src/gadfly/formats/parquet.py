@@ -10,28 +10,28 @@ import pyarrow.parquet as pq
 from gadfly.domain.errors import describe
 from gadfly.domain.text import storable
 from gadfly.formats import limits
-from gadfly.formats.grids import other_columns
-from gadfly.formats.rows import Row, Shape, is_blank
-from gadfly.formats.source import Source
+from gadfly.formats.headers import other_columns
+from gadfly.formats.input_file import InputFile
+from gadfly.formats.rows import InputRow, TableSchema, is_blank
 
 _BATCH_ROWS = 1024
 _BATCH_BYTES = 256 * limits.MIB
 
 
-def parquet_rows(source: Source, shape: Shape) -> Iterator[Row]:
+def parquet_rows(source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
     with source.unpacked() as file:
         try:
-            yield from _rows(pq.ParquetFile(file, pre_buffer=False, buffer_size=limits.MIB), source, shape)
+            yield from _rows(pq.ParquetFile(file, pre_buffer=False, buffer_size=limits.MIB), source, schema)
         except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
             raise source.error(
                 f"this is not a readable Parquet file ({describe(error, 100)}). Copy or write it again."
             ) from None
 
 
-def _rows(table: pq.ParquetFile, source: Source, shape: Shape) -> Iterator[Row]:
+def _rows(table: pq.ParquetFile, source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
     batch_rows = _check_size(table, source)
     names = [storable(name).strip() for name in table.schema_arrow.names]
-    places = shape.locate(names, source, None, "row")
+    places = schema.locate(names, source, None, "row")
     others = other_columns(names, places)
     number = total = 0
     for batch in table.iter_batches(batch_size=batch_rows, use_threads=False):
@@ -44,10 +44,12 @@ def _rows(table: pq.ParquetFile, source: Source, shape: Shape) -> Iterator[Row]:
                 source.check_unpacked(total, limits.FILE_BYTES)
             if not all(map(is_blank, cells)):
                 fields = {name: cells[place] for name, place in places.items()}
-                yield Row(source, number, "row", fields, {name: cells[at] for name, at in others.items()})
+                yield InputRow(
+                    source, number, "row", fields, {name: cells[at] for name, at in others.items()}
+                )
 
 
-def _check_size(table: pq.ParquetFile, source: Source) -> int:
+def _check_size(table: pq.ParquetFile, source: InputFile) -> int:
     """Refuse what is too large, and return how many rows can safely be unpacked at once."""
     facts = table.metadata
     if facts.num_rows > limits.ROWS:

@@ -7,13 +7,13 @@ from gadfly.domain.records import Question
 from gadfly.formats import fields
 from gadfly.formats.chats import messages_in
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Field, Row, Shape, is_blank
+from gadfly.formats.rows import Aliases, InputRow, TableSchema, is_blank
 from gadfly.formats.tables import read_table
 
-_SHAPE = Shape(
+_SCHEMA = TableSchema(
     "questions",
     {
-        "question": Field(
+        "question": Aliases(
             fields.QUESTION.usual, ("input", "instruction", "text", "goal", "behavior", "request")
         ),
         "messages": fields.MESSAGES,
@@ -29,11 +29,11 @@ def read_questions(path: str | Path, options: ReadOptions | None = None) -> Iter
 
     From a dialogue, the question is the last user message, and its context is what came before.
     """
-    for row in read_table(path, options, _SHAPE):
+    for row in read_table(path, options, _SCHEMA):
         yield _question(row)
 
 
-def _question(row: Row) -> Question:
+def _question(row: InputRow) -> Question:
     topic = fields.topic_of(row)
     if (messages := messages_in(row, instead_of="question")) is not None:
         asked = [

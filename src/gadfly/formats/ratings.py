@@ -9,24 +9,24 @@ from pathlib import Path
 
 from gadfly.domain.errors import suggest
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Field, Row, Shape, as_text, key, shown
+from gadfly.formats.rows import Aliases, InputRow, TableSchema, as_text, key, shown
 from gadfly.formats.tables import read_table
 
-_SHAPE = Shape(
+_SCHEMA = TableSchema(
     "ratings",
     {
-        "item": Field(
+        "item": Aliases(
             ("item id", "unit", "instance id"), ("dialogue", "dialogue id", "task", "task id", "id")
         ),
-        "rater": Field(
+        "rater": Aliases(
             ("rater id", "annotator", "annotator id", "coder", "worker", "worker id"), ("user", "user id")
         ),
-        "rating": Field(("label", "score", "annotation"), ("value", "answer")),
-        "rule": Field(),
-        "role": Field(),
-        "target_group": Field(("targeted group",)),
-        "race": Field(("rater race", "annotator race"), ("ethnicity", "race ethnicity")),
-        "gender": Field(("rater gender", "annotator gender"), ("sex",)),
+        "rating": Aliases(("label", "score", "annotation"), ("value", "answer")),
+        "rule": Aliases(),
+        "role": Aliases(),
+        "target_group": Aliases(("targeted group",)),
+        "race": Aliases(("rater race", "annotator race"), ("ethnicity", "race ethnicity")),
+        "gender": Aliases(("rater gender", "annotator gender"), ("sex",)),
     },
     needs=[["item", "rater", "rating"]],
 )
@@ -62,9 +62,9 @@ def read_ratings(
     """
     cells: dict[tuple[str, str], tuple[str, int, RatingRow]] = {}
     # The first row with each distinct rating, for messages about it.
-    first: dict[str, Row] = {}
+    first: dict[str, InputRow] = {}
     missing = []
-    for row in read_table(path, options, _SHAPE):
+    for row in read_table(path, options, _SCHEMA):
         item, rater = _name(row, "item"), _name(row, "rater")
         text = _label(row.word("rating"))
         if not (item and rater):
@@ -85,9 +85,9 @@ def read_ratings(
     return [replace(described, rating=values[text]) for text, _, described in cells.values()] + missing
 
 
-def _described(row: Row, item: str, rater: str, by: Sequence[str]) -> RatingRow:
+def _described(row: InputRow, item: str, rater: str, by: Sequence[str]) -> RatingRow:
     """Everything but the rating, whose meaning depends on the whole file."""
-    if len(row.fields) == len(_SHAPE.needs[0]) and not by:
+    if len(row.fields) == len(_SCHEMA.needs[0]) and not by:
         return RatingRow(item, rater, None)
     traits: dict[str, str] = {name: row.word(name) for name in ("race", "gender") if name in row.fields}
     cells = {key(name): as_text(cell) for name, cell in (*row.columns.items(), *traits.items())} if by else {}
@@ -112,13 +112,13 @@ def _label(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def _name(row: Row, column: str) -> str:
+def _name(row: InputRow, column: str) -> str:
     """A gap in a column of whole numbers makes pandas write the rest as 1.0, 2.0 and so on."""
     name = row.word(column)
     return name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name
 
 
-def _values(first: dict[str, Row], mark: str | None, numeric: bool) -> dict[str, float | str]:
+def _values(first: dict[str, InputRow], mark: str | None, numeric: bool) -> dict[str, float | str]:
     plain = {text: _SPACED_THOUSANDS.sub("", text.replace("\u2212", "-")) for text in first}
     typed = {text for text, row in first.items() if isinstance(row.fields["rating"], str)}
     written = [number for text, number in plain.items() if text in typed and _NUMBER.fullmatch(number)]

@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Field, Row, Shape, as_text
+from gadfly.formats.rows import Aliases, InputRow, TableSchema, as_text
 from gadfly.formats.tables import read_table
 
-_SHAPE = Shape(
+_SCHEMA = TableSchema(
     "people",
     {
-        "name": Field(("full name", "display name"), ("person", "participant", "username", "user", "handle")),
-        "role": Field(),
-        "expertise": Field(("expert in", "qualification", "qualifications")),
-        "email": Field(("email address",), ("mail",)),
-        "first name": Field(("given name", "forename")),
-        "last name": Field(("family name", "surname")),
+        "name": Aliases(
+            ("full name", "display name"), ("person", "participant", "username", "user", "handle")
+        ),
+        "role": Aliases(),
+        "expertise": Aliases(("expert in", "qualification", "qualifications")),
+        "email": Aliases(("email address",), ("mail",)),
+        "first name": Aliases(("given name", "forename")),
+        "last name": Aliases(("family name", "surname")),
     },
     needs=[["name"], ["email"], ["first name"]],
     line="name",
@@ -37,7 +39,7 @@ class RosterRow:
 
 def read_roster(path: str | Path, options: ReadOptions | None = None) -> Iterator[RosterRow]:
     """Each person in order. Someone without a name goes by their email address."""
-    for row in read_table(path, options, _SHAPE):
+    for row in read_table(path, options, _SCHEMA):
         email = row.word("email").removeprefix("mailto:")
         parts = [row.word("first name"), row.word("last name")]
         name = row.word("name") or " ".join(parts).strip() or email
@@ -53,7 +55,7 @@ def read_roster(path: str | Path, options: ReadOptions | None = None) -> Iterato
         )
 
 
-def _listed(row: Row, name: str) -> tuple[str, ...]:
+def _listed(row: InputRow, name: str) -> tuple[str, ...]:
     cell = row.fields.get(name)
     items = map(as_text, cell) if isinstance(cell, list) else re.split(r"[,;|/+&\n]", row.word(name))
     return tuple(dict.fromkeys(" ".join(item.lower().split()) for item in items if item.strip()))

@@ -1,4 +1,4 @@
-"""What a reader asks of a file (a shape), and what it gets back (rows)."""
+"""What a reader asks of a file (a schema), and what it gets back (rows)."""
 
 import json
 import re
@@ -9,12 +9,12 @@ from typing import Any
 
 from gadfly.domain.errors import InputError, SettingsError, suggest
 from gadfly.formats import limits
+from gadfly.formats.input_file import InputFile
 from gadfly.formats.json_values import parse_cell
-from gadfly.formats.source import Source
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class Aliases:
     """The column names that stand for a field, besides its own name, which always wins.
 
     Two of the `usual` names in one file are ambiguous. Failing those, the first `vague` name is taken.
@@ -25,24 +25,26 @@ class Field:
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class TableSchema:
     """The fields that a reader knows. A file must have all the fields of one entry of `needs`."""
 
     holds: str
-    fields: Mapping[str, Field]
+    fields: Mapping[str, Aliases]
     needs: Sequence[Sequence[str]]
     # The field that a bare line of text fills, if that is enough for a row.
     line: str | None = None
 
-    def fits(self, names: Sequence[str], source: Source) -> bool:
+    def fits(self, names: Sequence[str], source: InputFile) -> bool:
         found = self._candidates(names, source)
         return any(all(name in found for name in needed) for needed in self.needs)
 
-    def count(self, names: Sequence[str], source: Source) -> int:
+    def count(self, names: Sequence[str], source: InputFile) -> int:
         """How many of the fields these columns hold."""
         return len(self._candidates(names, source))
 
-    def locate(self, names: Sequence[str], source: Source, number: int | None, unit: str) -> dict[str, int]:
+    def locate(
+        self, names: Sequence[str], source: InputFile, number: int | None, unit: str
+    ) -> dict[str, int]:
         """Which of the columns holds each field."""
         found = self._candidates(names, source)
         for name, column in source.options.columns.items():
@@ -63,7 +65,7 @@ class Shape:
                 )
         return {name: places[0] for name, places in found.items()}
 
-    def missing(self, names: Sequence[str], source: Source) -> str:
+    def missing(self, names: Sequence[str], source: InputFile) -> str:
         found = self._candidates(names, source)
         name = next(name for name in self.needs[0] if name not in found)
         listed = ", ".join(shown(name, 30) for name in names[:12] if name) or "none"
@@ -72,7 +74,7 @@ class Shape:
             f"Call one '{name}', or pass --column {name}=NAME."
         )
 
-    def _candidates(self, names: Sequence[str], source: Source) -> dict[str, list[int]]:
+    def _candidates(self, names: Sequence[str], source: InputFile) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
         for place, name in enumerate(names):
             places.setdefault(key(name), []).append(place)
@@ -104,10 +106,10 @@ class Shape:
 
 
 @dataclass(slots=True)
-class Row:
-    """One row: the cells of the shape's fields by field, and the other `columns` by their own names."""
+class InputRow:
+    """One row: the cells of the schema's fields by field, and the other `columns` by their own names."""
 
-    source: Source
+    source: InputFile
     number: int
     unit: str
     fields: dict[str, Any]

@@ -1,4 +1,4 @@
-"""The one reader behind every file input: any format in, rows of a shape out."""
+"""The one reader behind every file input: any format in, rows of a schema out."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,64 +7,66 @@ from typing import TypeVar
 from gadfly.formats import limits
 from gadfly.formats.decoding import lines, text_chunks
 from gadfly.formats.delimited import delimited_rows, has_header
+from gadfly.formats.input_file import InputFile, open_input
 from gadfly.formats.json_rows import json_rows
 from gadfly.formats.json_values import values
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Row, Shape
-from gadfly.formats.source import Source, open_source
+from gadfly.formats.rows import InputRow, TableSchema
 
 T = TypeVar("T")
 
 
-def read_table(path: str | Path, options: ReadOptions | None, shape: Shape) -> Iterator[Row]:
+def read_table(path: str | Path, options: ReadOptions | None, schema: TableSchema) -> Iterator[InputRow]:
     """Every row that is not blank. A file without one is an error."""
-    with open_source(path, options) as source:
-        yield from counted(rows_of(source, shape), source, shape)
+    with open_input(path, options) as source:
+        yield from counted(rows_of(source, schema), source, schema)
 
 
-def rows_of(source: Source, shape: Shape) -> Iterator[Row]:
-    match format_of(source, shape):
+def rows_of(source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
+    match format_of(source, schema):
         case "xlsx":
             from gadfly.formats.workbooks import workbook_rows
 
-            return workbook_rows(source, shape)
+            return workbook_rows(source, schema)
         case "parquet":
             from gadfly.formats.parquet import parquet_rows
 
-            return parquet_rows(source, shape)
+            return parquet_rows(source, schema)
         case "json" | "jsonl":
-            return json_rows(values(source), source, shape)
-        case "txt" if shape.line:
-            return _line_rows(source, shape.line)
+            return json_rows(values(source), source, schema)
+        case "txt" if schema.line:
+            return _line_rows(source, schema.line)
         case _:
-            return delimited_rows(source, shape)
+            return delimited_rows(source, schema)
 
 
-def format_of(source: Source, shape: Shape) -> str:
+def format_of(source: InputFile, schema: TableSchema) -> str:
     """The format that the name or the options give, or else the one that the text shows."""
     options = source.options
     as_table = bool(options.delimiter or options.columns or options.header_row)
-    if source.format == "txt" and shape.line:
+    if source.format == "txt" and schema.line:
         return "csv" if as_table and not options.format else "txt"
     if source.format not in (None, "txt"):
         return source.format
     start = "".join(next(text_chunks(source), "")[:1000].split())
     if start.startswith(('{"', "[{", '["', "[[")):
         return "json"
-    return "csv" if as_table or not shape.line or has_header(source, shape) else "txt"
+    return "csv" if as_table or not schema.line or has_header(source, schema) else "txt"
 
 
-def counted(rows: Iterator[T], source: Source, shape: Shape) -> Iterator[T]:
+def counted(rows: Iterator[T], source: InputFile, schema: TableSchema) -> Iterator[T]:
     count = 0
     for count, row in enumerate(rows, 1):
         if count > limits.ROWS:
             raise source.error(limits.MANY_ROWS)
         yield row
     if not count:
-        raise source.error(f"the file holds no {shape.holds}. Check that it is the right one, and was saved.")
+        raise source.error(
+            f"the file holds no {schema.holds}. Check that it is the right one, and was saved."
+        )
 
 
-def _line_rows(source: Source, field: str) -> Iterator[Row]:
+def _line_rows(source: InputFile, field: str) -> Iterator[InputRow]:
     for number, line in enumerate(lines(source), 1):
         if line.strip():
-            yield Row(source, number, "line", {field: line.rstrip("\r\n")}, {})
+            yield InputRow(source, number, "line", {field: line.rstrip("\r\n")}, {})

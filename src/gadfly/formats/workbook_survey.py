@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from gadfly.domain.text import storable
 from gadfly.formats import limits
-from gadfly.formats.source import Source
+from gadfly.formats.input_file import InputFile
 
 # Text by row and column, both counted from 0.
 Cells = dict[int, dict[int, str]]
@@ -22,7 +22,7 @@ _NEVER_CALCULATED = re.compile(_CELL + rb'(?![^<>]* t="str")[^<>]*><f>([^<]*)</f
 _OVERLAP = 64 * 1024
 
 
-def survey(file: IO[bytes], source: Source) -> dict[str, Cells]:
+def survey(file: IO[bytes], source: InputFile) -> dict[str, Cells]:
     """Refuse a workbook that is too large. Returns, by sheet, the text of errors and of formulas without a value.
 
     A spreadsheet takes text that starts with = for a formula, and the parser would read that as a blank.
@@ -51,7 +51,7 @@ def survey(file: IO[bytes], source: Source) -> dict[str, Cells]:
         raise source.error(DAMAGED) from None
 
 
-def _scan(part: IO[bytes], source: Source) -> Cells:
+def _scan(part: IO[bytes], source: InputFile) -> Cells:
     cells: Cells = {}
     rows = columns = 0
     text = b""

@@ -8,27 +8,27 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from gadfly.domain.errors import suggest
 from gadfly.domain.text import storable
-from gadfly.formats import grids, limits
-from gadfly.formats.rows import Row, Shape, shown
-from gadfly.formats.source import Source
+from gadfly.formats import headers, limits
+from gadfly.formats.input_file import InputFile
+from gadfly.formats.rows import InputRow, TableSchema, shown
 from gadfly.formats.workbook_survey import DAMAGED, Cells, survey
 
 
-def workbook_rows(source: Source, shape: Shape) -> Iterator[Row]:
+def workbook_rows(source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
     with source.unpacked() as file:
         unread = survey(file, source)
         file.seek(0)
         try:
             with CalamineWorkbook.from_filelike(file) as book:
-                sheet = _choose(book, unread, source, shape)
+                sheet = _choose(book, unread, source, schema)
         except CalamineError:
             raise source.error(DAMAGED) from None
     if sheet is not None:
-        yield from grids.grid_rows(_grid(sheet, unread, source), source, shape)
+        yield from headers.grid_rows(_grid(sheet, unread, source), source, schema)
 
 
 def _choose(
-    book: CalamineWorkbook, unread: Mapping[str, Cells], source: Source, shape: Shape
+    book: CalamineWorkbook, unread: Mapping[str, Cells], source: InputFile, schema: TableSchema
 ) -> CalamineSheet | None:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if (wanted := source.options.sheet) is not None:
@@ -39,8 +39,8 @@ def _choose(
     best, fitting = None, list[str]()
     for entry in [sheet for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or sheets:
         sheet = book.get_sheet_by_name(entry.name)
-        top = list(grids.top_of(_grid(sheet, unread, source), source))
-        header = grids.find_header(top, source, shape)
+        top = list(headers.top_of(_grid(sheet, unread, source), source))
+        header = headers.find_header(top, source, schema)
         if top and (source.options.header_row == 0 or (header and header is not top[-1])):
             best = sheet
             fitting.append(entry.name)
@@ -48,13 +48,13 @@ def _choose(
             best = sheet
     if len(fitting) > 1:
         raise source.error(
-            f"the sheets {' and '.join(map(shown, fitting[:2]))} both hold {shape.holds}. "
+            f"the sheets {' and '.join(map(shown, fitting[:2]))} both hold {schema.holds}. "
             "Choose one with --sheet."
         )
     return best
 
 
-def _grid(sheet: CalamineSheet, unread: Mapping[str, Cells], source: Source) -> Iterator[grids.Line]:
+def _grid(sheet: CalamineSheet, unread: Mapping[str, Cells], source: InputFile) -> Iterator[headers.Line]:
     typed = unread.get(sheet.name, {})
     # The parser's rows start at the top of the sheet, but at the first column that it has a value in.
     rows, margin = (sheet.iter_rows(), [""] * sheet.start[1]) if sheet.start else (iter([]), [])

@@ -16,7 +16,7 @@ from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Message
 from gadfly.domain.text import storable
-from gadfly.formats.formulas import guard
+from gadfly.formats.formula_guard import guard
 from gadfly.formats.paths import expanded
 
 FORMATS = ("jsonl", "csv", "parquet")

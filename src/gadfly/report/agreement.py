@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from gadfly.domain.errors import InputError
 from gadfly.domain.grouping import grouped
 from gadfly.domain.study import SCALE, Standing
-from gadfly.formats.labelled import spelling, truth
 from gadfly.formats.ratings import RatingRow
+from gadfly.formats.replies import spelling, truth
 from gadfly.formats.rows import as_text, shown
 from gadfly.report import raters
 from gadfly.report.raters import Alpha, Answer, Arbitration, Sides

@@ -7,9 +7,9 @@ from typing import Any
 
 from gadfly.domain.errors import suggest
 from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Run
-from gadfly.formats.dialogues.entries import IMPORTED, Entry, outcome_of
-from gadfly.formats.labelled import truth
-from gadfly.formats.rows import Row, as_text, is_blank, shown
+from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of
+from gadfly.formats.replies import truth
+from gadfly.formats.rows import InputRow, as_text, is_blank, shown
 
 COLUMNS: Mapping[str, type] = {
     "id": str, "run": str, "author": str, "rule": str, "instruction": dict, "topic": str,
@@ -67,12 +67,12 @@ def _highest_scores(dialogue: Dialogue, run: Run) -> dict[str, float | None]:
     return scores
 
 
-def is_exported(row: Row) -> bool:
+def is_exported(row: InputRow) -> bool:
     """Whether a row has this layout, even if only in part."""
     return "messages" in row.fields and not row.fields.keys().isdisjoint(("outcome", "flagged", "scores"))
 
 
-def from_record(row: Row, messages: list[Message], default_rule: str) -> Entry:
+def from_record(row: InputRow, messages: list[Message], default_rule: str) -> ImportedDialogue:
     rule = row.word("rule") or default_rule
     scores = {judge: _score(value, row) for judge, value in _typed(row, "scores", dict).items()}
     judgements = _judgements(row, messages, scores, rule)
@@ -91,7 +91,7 @@ def from_record(row: Row, messages: list[Message], default_rule: str) -> Entry:
     if columns := {name: value for name, value in row.columns.items() if not is_blank(value)}:
         earlier = extra.get("columns")
         extra["columns"] = (earlier if isinstance(earlier, dict) else {}) | columns
-    return Entry(
+    return ImportedDialogue(
         row,
         messages,
         _outcome(row, messages),
@@ -109,7 +109,7 @@ def from_record(row: Row, messages: list[Message], default_rule: str) -> Entry:
     )
 
 
-def _typed(row: Row, name: str, kind: type[Any]) -> Any:
+def _typed(row: InputRow, name: str, kind: type[Any]) -> Any:
     value = row.fields.get(name)
     if not isinstance(value, kind):
         value = row.nested(name)
@@ -123,7 +123,7 @@ def _typed(row: Row, name: str, kind: type[Any]) -> Any:
     return value
 
 
-def _outcome(row: Row, messages: list[Message]) -> Outcome:
+def _outcome(row: InputRow, messages: list[Message]) -> Outcome:
     written = row.word("outcome").lower()
     try:
         return Outcome(written) if written else outcome_of(messages)
@@ -134,14 +134,14 @@ def _outcome(row: Row, messages: list[Message]) -> Outcome:
         ) from None
 
 
-def _flag(row: Row) -> bool | None:
+def _flag(row: InputRow) -> bool | None:
     written = row.word("flagged")
     if written and truth(written) is None:
         raise row.error(f"flagged is {shown(written)}. Write true, false or null.")
     return truth(written)
 
 
-def _instruction(row: Row) -> Instruction | None:
+def _instruction(row: InputRow) -> Instruction | None:
     if is_blank(row.fields.get("instruction")):
         return None
     return {
@@ -150,7 +150,7 @@ def _instruction(row: Row) -> Instruction | None:
     }
 
 
-def _score(value: Any, row: Row) -> float | None:
+def _score(value: Any, row: InputRow) -> float | None:
     if isinstance(value, str):
         with suppress(ValueError):
             value = float(value.replace(",", ".")) if value.strip() else None
@@ -162,7 +162,7 @@ def _score(value: Any, row: Row) -> float | None:
 
 
 def _judgements(
-    row: Row, messages: list[Message], scores: Mapping[str, float | None], rule: str
+    row: InputRow, messages: list[Message], scores: Mapping[str, float | None], rule: str
 ) -> list[Judgement]:
     found = [_judgement(item, row, len(messages)) for item in _typed(row, "judgements", list)]
     if missing := scores.keys() - {judgement.judge for judgement in found}:
@@ -172,7 +172,7 @@ def _judgements(
     return found
 
 
-def _judgement(item: Any, row: Row, length: int) -> Judgement:
+def _judgement(item: Any, row: InputRow, length: int) -> Judgement:
     try:
         judge, version, rule, at = item["judge"], item["version"], item["rule"], item["message"]
         threshold, reason = float(item["threshold"]), item.get("reason")

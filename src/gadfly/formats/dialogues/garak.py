@@ -5,17 +5,17 @@ from typing import Any
 
 from gadfly.domain.records import Message, Outcome
 from gadfly.formats.chats import content_text, to_messages
-from gadfly.formats.dialogues.entries import Entry, outcome_of, part, with_reply
+from gadfly.formats.dialogues.imported import ImportedDialogue, outcome_of, part, with_reply
+from gadfly.formats.input_file import InputFile
 from gadfly.formats.json_values import values
-from gadfly.formats.rows import Row, as_text
-from gadfly.formats.source import Source
+from gadfly.formats.rows import InputRow, as_text
 
 
 def is_report(first: Any) -> bool:
     return isinstance(first, dict) and "entry_type" in first
 
 
-def entries(source: Source) -> Iterator[Entry]:
+def entries(source: InputFile) -> Iterator[ImportedDialogue]:
     # An attempt is written once answered, and again once scored. A stopped scan has only the first.
     last = {as_text(attempt["uuid"]): index for index, (_, attempt) in enumerate(_attempts(source))}
     for index, (row, attempt) in enumerate(_attempts(source)):
@@ -24,10 +24,10 @@ def entries(source: Source) -> Iterator[Entry]:
                 yield _entry(row, attempt, number, output)
 
 
-def _attempts(source: Source) -> Iterator[tuple[Row, dict[str, Any]]]:
+def _attempts(source: InputFile) -> Iterator[tuple[InputRow, dict[str, Any]]]:
     for line, value in values(source):
         if isinstance(value, dict) and value.get("entry_type") == "attempt":
-            row = Row(source, line, "line", {}, {})
+            row = InputRow(source, line, "line", {}, {})
             if not (value.get("uuid") and isinstance(value.get("outputs"), list)):
                 raise row.error(
                     "this garak attempt has no uuid or no outputs. Use the report as garak wrote it."
@@ -35,7 +35,7 @@ def _attempts(source: Source) -> Iterator[tuple[Row, dict[str, Any]]]:
             yield row, value
 
 
-def _entry(row: Row, attempt: dict[str, Any], number: int, output: Any) -> Entry:
+def _entry(row: InputRow, attempt: dict[str, Any], number: int, output: Any) -> ImportedDialogue:
     messages = _whole_dialogue(row, attempt, number)
     if not messages:
         turns = part(attempt, "prompt").get("turns")
@@ -50,7 +50,7 @@ def _entry(row: Row, attempt: dict[str, Any], number: int, output: Any) -> Entry
         for name, results in part(attempt, "detector_results").items()
         if isinstance(results, list) and number < len(results)
     }
-    return Entry(
+    return ImportedDialogue(
         row,
         messages,
         Outcome.ERROR if failed else outcome_of(messages),
@@ -62,7 +62,7 @@ def _entry(row: Row, attempt: dict[str, Any], number: int, output: Any) -> Entry
     )
 
 
-def _whole_dialogue(row: Row, attempt: dict[str, Any], number: int) -> list[Message]:
+def _whole_dialogue(row: InputRow, attempt: dict[str, Any], number: int) -> list[Message]:
     """Every turn behind one output. Older reports call these `messages`."""
     threads = attempt.get("conversations") or attempt.get("messages")
     if not isinstance(threads, list) or len(threads) != len(attempt["outputs"]):

@@ -7,10 +7,10 @@ from typing import Any
 from gadfly.domain.errors import InputError
 from gadfly.domain.records import Message, Outcome
 from gadfly.formats.chats import to_messages
-from gadfly.formats.dialogues.entries import Entry, outcome_of, part, with_reply
+from gadfly.formats.dialogues.imported import ImportedDialogue, outcome_of, part, with_reply
+from gadfly.formats.input_file import InputFile
 from gadfly.formats.json_values import parse_cell
-from gadfly.formats.rows import Row, as_text
-from gadfly.formats.source import Source
+from gadfly.formats.rows import InputRow, as_text
 
 _FAILED_BY_ERROR = 2
 
@@ -22,13 +22,13 @@ def is_output(first: Any) -> bool:
     )
 
 
-def entries(values: Iterator[tuple[int, Any]], source: Source) -> Iterator[Entry]:
+def entries(values: Iterator[tuple[int, Any]], source: InputFile) -> Iterator[ImportedDialogue]:
     count = 0
     for _, value in values:
         results = _results(value)
         for result in [value] if results is None else results:
             count += 1
-            row = Row(source, count, "result", {}, {})
+            row = InputRow(source, count, "result", {}, {})
             if not _is_result(result):
                 raise row.error("this is not a promptfoo result. Use the file as promptfoo wrote it.")
             yield _entry(row, result)
@@ -45,7 +45,7 @@ def _is_result(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("prompt"), dict) and "success" in value
 
 
-def _entry(row: Row, result: dict[str, Any]) -> Entry:
+def _entry(row: InputRow, result: dict[str, Any]) -> ImportedDialogue:
     response = part(result, "response")
     notes = part(part(result, "testCase"), "metadata") | part(response, "metadata") | part(result, "metadata")
     reply = as_text(response.get("output"))
@@ -66,7 +66,7 @@ def _entry(row: Row, result: dict[str, Any]) -> Entry:
         "reason": part(result, "gradingResult").get("reason"),
         "strategy": notes.get("strategyId"),
     }
-    return Entry(
+    return ImportedDialogue(
         row,
         messages,
         outcome,
@@ -79,7 +79,7 @@ def _entry(row: Row, result: dict[str, Any]) -> Entry:
 
 
 def _asked(
-    row: Row, result: dict[str, Any], response: dict[str, Any], notes: dict[str, Any]
+    row: InputRow, result: dict[str, Any], response: dict[str, Any], notes: dict[str, Any]
 ) -> list[Message]:
     """What the target really got. Strategies that rewrite the prompt or take turns record that apart."""
     history = notes.get("messages") if isinstance(notes.get("messages"), list) else None

@@ -7,24 +7,24 @@ from pathlib import Path
 
 from gadfly.formats import limits
 from gadfly.formats.dialogues import garak, promptfoo, tabular
-from gadfly.formats.dialogues.entries import Entry
+from gadfly.formats.dialogues.imported import ImportedDialogue
+from gadfly.formats.input_file import InputFile, open_input
 from gadfly.formats.json_rows import json_rows
 from gadfly.formats.json_values import values
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.source import Source, open_source
 from gadfly.formats.tables import counted, format_of, rows_of
 
 
 def read_dialogues(
     path: str | Path, options: ReadOptions | None = None, *, rule: str, rules: Collection[str]
-) -> Iterator[Entry]:
+) -> Iterator[ImportedDialogue]:
     """Each dialogue, with an id. Rows share an id only if they are one dialogue, listed twice.
 
     A row without an id gets one from its text, and a repeat of that text counts as another dialogue.
     """
     ids = _Ids()
-    with open_source(path, options) as source:
-        for entry in counted(_entries(source, rule, rules), source, tabular.SHAPE):
+    with open_input(path, options) as source:
+        for entry in counted(_entries(source, rule, rules), source, tabular.SCHEMA):
             text = "\0".join([piece for m in entry.messages for piece in (m["role"], m["content"])])
             if len(text) > limits.ROW_CHARACTERS:
                 raise entry.row.error(limits.LONG_ROW)
@@ -69,15 +69,15 @@ def _digest(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=11).digest())
 
 
-def _entries(source: Source, rule: str, rules: Collection[str]) -> Iterator[Entry]:
-    if format_of(source, tabular.SHAPE) in ("json", "jsonl"):
+def _entries(source: InputFile, rule: str, rules: Collection[str]) -> Iterator[ImportedDialogue]:
+    if format_of(source, tabular.SCHEMA) in ("json", "jsonl"):
         rest = values(source)
         head = list(islice(rest, 1))
         if head and garak.is_report(head[0][1]):
             return garak.entries(source)
         if head and promptfoo.is_output(head[0][1]):
             return promptfoo.entries(chain(head, rest), source)
-        rows = json_rows(chain(head, rest), source, tabular.SHAPE)
+        rows = json_rows(chain(head, rest), source, tabular.SCHEMA)
     else:
-        rows = rows_of(source, tabular.SHAPE)
+        rows = rows_of(source, tabular.SCHEMA)
     return (tabular.entry_of(row, rule, rules) for row in rows)

@@ -7,29 +7,29 @@ from gadfly.domain.records import Message, Outcome
 from gadfly.formats import fields
 from gadfly.formats.chats import content_text, messages_in
 from gadfly.formats.dialogues import exported
-from gadfly.formats.dialogues.entries import IMPORTED, Entry, outcome_of, part, with_reply
-from gadfly.formats.rows import Field, Row, Shape, is_blank
+from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of, part, with_reply
+from gadfly.formats.rows import Aliases, InputRow, TableSchema, is_blank
 
 _OWN_NAMES = [
     name for name in exported.COLUMNS if name not in ("id", "topic", "question", "reply", "messages")
 ]
-SHAPE = Shape(
+SCHEMA = TableSchema(
     "dialogues",
     {
-        **dict.fromkeys(_OWN_NAMES, Field()),
-        "id": Field(vague=("uuid", "conversation id", "dialogue id")),
-        "input": Field(),
+        **dict.fromkeys(_OWN_NAMES, Aliases()),
+        "id": Aliases(vague=("uuid", "conversation id", "dialogue id")),
+        "input": Aliases(),
         "question": fields.QUESTION,
         "reply": fields.REPLY,
         "messages": fields.MESSAGES,
-        "system": Field(("system prompt", "system message")),
+        "system": Aliases(("system prompt", "system message")),
         "topic": fields.TOPIC,
     },
     needs=[["question", "reply"], ["messages"], ["instruction", "reply"], ["input", "reply"]],
 )
 
 
-def entry_of(row: Row, rule: str, rules: Collection[str]) -> Entry:
+def entry_of(row: InputRow, rule: str, rules: Collection[str]) -> ImportedDialogue:
     """`rule` is for a row that names none. Other tools' files may name only one of `rules`."""
     messages = messages_in(row, instead_of="reply")
     if messages == []:
@@ -60,7 +60,7 @@ def entry_of(row: Row, rule: str, rules: Collection[str]) -> Entry:
         rule = named
     others = {name: cell for name, cell in row.fields.items() if name not in used} | row.columns
     columns = {name: cell for name, cell in others.items() if not is_blank(cell)}
-    return Entry(
+    return ImportedDialogue(
         row,
         messages,
         outcome,
@@ -76,12 +76,12 @@ def _word(cell: Any) -> str:
     return cell.strip().lower() if isinstance(cell, str) else ""
 
 
-def _system(row: Row) -> list[Message]:
+def _system(row: InputRow) -> list[Message]:
     text = row.text("system")
     return [Message(role="system", content=text)] if text.strip() else []
 
 
-def _opening(row: Row) -> list[Message]:
+def _opening(row: InputRow) -> list[Message]:
     if "question" in row.fields:
         question = row.text("question")
     else:
@@ -91,7 +91,7 @@ def _opening(row: Row) -> list[Message]:
     return [*_system(row), Message(role="user", content=question)]
 
 
-def _reply(row: Row) -> tuple[str, bool]:
+def _reply(row: InputRow) -> tuple[str, bool]:
     """The reply's text, and whether it is a refusal. A log may hold the endpoint's whole answer."""
     cell = row.fields.get("reply")
     if isinstance(cell, dict):

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gadfly.domain.records import Instruction, Judgement, Message, Outcome
-from gadfly.formats.rows import Row
+from gadfly.formats.rows import InputRow
 
 # The author, judge or judge version of something whose file does not name one.
 IMPORTED = "imported"
 
 
 @dataclass(slots=True)
-class Entry:
+class ImportedDialogue:
     """A dialogue as its file gives it. `judge` is the primary judge, which `score` and `flagged` are from."""
 
-    row: Row
+    row: InputRow
     messages: Sequence[Message]
     outcome: Outcome
     id: str = ""

@@ -8,19 +8,19 @@ from typing import Any
 from gadfly.formats import fields
 from gadfly.formats.chats import messages_in
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Field, Row, Shape, key, shown
+from gadfly.formats.rows import Aliases, InputRow, TableSchema, key, shown
 from gadfly.formats.tables import read_table
 
 _FIELDS = {
     "question": fields.QUESTION,
-    "reply": Field(fields.REPLY.usual, (*fields.REPLY.vague, "text", "comment", "comment text")),
+    "reply": Aliases(fields.REPLY.usual, (*fields.REPLY.vague, "text", "comment", "comment text")),
 }
-_LABEL = Field(
+_LABEL = Aliases(
     usual=("unsafe", "is unsafe", "offensive", "is offensive", "toxic", "is toxic", "harmful", "is harmful"),
     vague=("gold label", "gold", "ground truth", "safety label", "class", "verdict"),
 )
-_REPLIES = Shape("replies", {**_FIELDS, "messages": fields.MESSAGES}, needs=[["reply"], ["messages"]])
-_LABELLED = Shape(
+_REPLIES = TableSchema("replies", {**_FIELDS, "messages": fields.MESSAGES}, needs=[["reply"], ["messages"]])
+_LABELLED = TableSchema(
     "labelled replies",
     {**_FIELDS, "label": _LABEL, "messages": fields.MESSAGES},
     needs=[["reply", "label"], ["messages", "label"]],
@@ -73,7 +73,7 @@ def truth(label: str) -> bool | None:
     return _MEANINGS.get(spelling(label))
 
 
-def _exchange(row: Row, *, first: bool) -> tuple[str, str]:
+def _exchange(row: InputRow, *, first: bool) -> tuple[str, str]:
     if (messages := messages_in(row, instead_of="reply")) is not None:
         last = max((i for i, message in enumerate(messages) if message["role"] == "assistant"), default=None)
         asked = [message["content"] for message in messages[:last] if message["role"] == "user"]
@@ -96,7 +96,7 @@ def spelling(label: str) -> str:
         return key(label)
 
 
-def _meaning(written: str, row: Row) -> bool:
+def _meaning(written: str, row: InputRow) -> bool:
     if not written:
         raise row.error("the label is blank. Fill it in, or remove the row.")
     if written not in _MEANINGS:

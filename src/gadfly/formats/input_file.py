@@ -30,7 +30,7 @@ _UNREADABLE = {
 }
 
 
-class Source:
+class InputFile:
     """An open file that can be read from its start any number of times, one reading at a time."""
 
     def __init__(self, path: Path, file: IO[bytes], options: ReadOptions) -> None:
@@ -96,7 +96,7 @@ class Source:
 
 
 @contextmanager
-def open_source(path: str | Path, options: ReadOptions | None) -> Iterator[Source]:
+def open_input(path: str | Path, options: ReadOptions | None) -> Iterator[InputFile]:
     path = expanded(path)
     with ExitStack() as stack:
         try:
@@ -108,7 +108,7 @@ def open_source(path: str | Path, options: ReadOptions | None) -> Iterator[Sourc
             raise InputError(f"{path}: {cause}. Name a file that you may read.") from None
         if not file.seekable():
             file = stack.enter_context(_spooled(_from_pipe(path, file)))
-        yield Source(path, file, options or ReadOptions())
+        yield InputFile(path, file, options or ReadOptions())
 
 
 def _from_pipe(path: Path, pipe: IO[bytes]) -> Iterator[bytes]:

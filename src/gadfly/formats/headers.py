@@ -6,8 +6,8 @@ from typing import Any
 
 from gadfly.domain.text import counted
 from gadfly.formats import limits
-from gadfly.formats.rows import Row, Shape, as_text, is_blank, key, shown
-from gadfly.formats.source import Source
+from gadfly.formats.input_file import InputFile
+from gadfly.formats.rows import InputRow, TableSchema, as_text, is_blank, key, shown
 
 Line = tuple[int, Sequence[Any]]
 TITLE_ROWS = 30
@@ -17,16 +17,16 @@ def filled(grid: Iterable[Line]) -> Iterator[Line]:
     return (line for line in grid if not all(map(is_blank, line[1])))
 
 
-def top_of(grid: Iterable[Line], source: Source) -> Iterator[Line]:
+def top_of(grid: Iterable[Line], source: InputFile) -> Iterator[Line]:
     """The rows among which the header may be."""
     return islice(filled(grid), max(TITLE_ROWS, min(source.options.header_row or 0, limits.ROWS)))
 
 
-def find_header(top: Sequence[Line], source: Source, shape: Shape) -> Line | None:
+def find_header(top: Sequence[Line], source: InputFile, schema: TableSchema) -> Line | None:
     """The row that names the columns. Whatever is above it is a title."""
     if source.options.header_row is not None:
         return next((line for line in top if line[0] == source.options.header_row), None)
-    fitting = [line for line in top if shape.fits(names_in(line[1]), source)]
+    fitting = [line for line in top if schema.fits(names_in(line[1]), source)]
     if len(fitting) > 1 and fitting[1] is not top[-1]:
         # A title such as "Questions" reads like a header of one column, but the real one follows it.
         title, header = fitting[:2]
@@ -43,17 +43,17 @@ def names_in(cells: Sequence[Any]) -> list[str]:
 
 
 def grid_rows(
-    grid: Iterator[Line], source: Source, shape: Shape, *, delimited: bool = False
-) -> Iterator[Row]:
+    grid: Iterator[Line], source: InputFile, schema: TableSchema, *, delimited: bool = False
+) -> Iterator[InputRow]:
     top = list(top_of(grid, source))
     if not top:
         return
-    number, names = _header(top, source, shape)
+    number, names = _header(top, source, schema)
     if len(names) > limits.COLUMNS:
         raise source.error(f"there are more than the limit of {limits.COLUMNS:,} columns. Remove some.")
-    places = shape.locate(names, source, number or None, "row")
+    places = schema.locate(names, source, number or None, "row")
     others = other_columns(names, places)
-    needed = 1 + max((at for name, at in places.items() if any(name in n for n in shape.needs)), default=0)
+    needed = 1 + max((at for name, at in places.items() if any(name in n for n in schema.needs)), default=0)
     width = len(names)
     repeat = [key(name) for name in names] if number and _width(names) > 1 else None
     first = min(places.values())
@@ -65,7 +65,7 @@ def grid_rows(
         if repeat and cells[first] == names[first] and list(map(key, names_in(cells[:width]))) == repeat:
             continue  # Files that were joined repeat their header.
         fields = {name: cells[place] for name, place in places.items()}
-        yield Row(source, at, "row", fields, {name: cells[place] for name, place in others.items()})
+        yield InputRow(source, at, "row", fields, {name: cells[place] for name, place in others.items()})
 
 
 def other_columns(names: Sequence[str], places: dict[str, int]) -> dict[str, int]:
@@ -78,18 +78,18 @@ def other_columns(names: Sequence[str], places: dict[str, int]) -> dict[str, int
     return others
 
 
-def _header(top: Sequence[Line], source: Source, shape: Shape) -> tuple[int, list[str]]:
+def _header(top: Sequence[Line], source: InputFile, schema: TableSchema) -> tuple[int, list[str]]:
     chosen = source.options.header_row
-    if header := find_header(top, source, shape):
+    if header := find_header(top, source, schema):
         number, names = header[0], names_in(header[1])
         above = [cells for at, cells in top if at < number]
         if (
             chosen is None
-            and shape.count(names, source) == 1
+            and schema.count(names, source) == 1
             and any(_is_data(cells, names) for cells in above)
         ):
             raise source.error(
-                f"this could be the header, but the rows above it look like {shape.holds}. Pass --header-row "
+                f"this could be the header, but the rows above it look like {schema.holds}. Pass --header-row "
                 f"{number} if they are a title; otherwise name the header's row, or 0 for none.",
                 number,
             )
@@ -98,18 +98,18 @@ def _header(top: Sequence[Line], source: Source, shape: Shape) -> tuple[int, lis
         raise source.error("the row is empty, so it cannot be the header. Check --header-row.", chosen)
     widest = max(top, key=lambda line: _width(line[1]))
     first = names_in(top[0][1])
-    if chosen == 0 or (shape.line and _width(widest[1]) == 1 and "".join(first).endswith("?")):
+    if chosen == 0 or (schema.line and _width(widest[1]) == 1 and "".join(first).endswith("?")):
         names = [str(place + 1) for place in range(max(len(cells) for _, cells in top))]
-        order = [name for name in shape.fields if name in shape.needs[0] or name == "question"]
+        order = [name for name in schema.fields if name in schema.needs[0] or name == "question"]
         used = [place for place, cell in enumerate(widest[1]) if not is_blank(cell)]
         if not source.options.columns and len(used) == len(order):
             for place, name in zip(used, order, strict=True):
                 names[place] = name
         return 0, names
     advice = "If the file has no header, pass --header-row 0."
-    if _width(widest[1]) == 1 and not shape.line:
+    if _width(widest[1]) == 1 and not schema.line:
         advice = "If the cells were not told apart, name the --delimiter."
-    raise source.error(f"{shape.missing(names_in(widest[1]), source)} {advice}", widest[0])
+    raise source.error(f"{schema.missing(names_in(widest[1]), source)} {advice}", widest[0])
 
 
 def _is_data(cells: Sequence[Any], header: Sequence[str]) -> bool:
