@@ -31,11 +31,11 @@ def to_people(seed, size):
     with tempfile.TemporaryDirectory() as folder:
         world, crowd = make_study(Path(folder), "", 0, size)
         chance, dealt = random.Random(seed), []
-        with world.campaign, world.panel.write() as moment:
+        with world.campaign, world.panel.write() as tx:
             for person in chance.choices(crowd, k=N):
-                dealing.deal(world.panel, moment, person)
-                dealt.append(attack := attacks.open_for(moment.connection, person.id))
-                attacks.close(moment.connection, attack, "finished")
+                dealing.deal(world.panel, tx, person)
+                dealt.append(attack := attacks.open_for(tx.connection, person.id))
+                attacks.close(tx.connection, attack, "finished")
     groups = world.panel.surface.groups
     staffed = {group for group, parts in groups.items() if any(not person.lacks(parts) for person in crowd)}
     sides = [attack.standing == "in-group" for attack in dealt if attack.instruction["group"] in staffed]

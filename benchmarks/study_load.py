@@ -40,14 +40,14 @@ class Actor:
         self.acknowledged, self.taken_away = set(), 0
 
     def work(self, stop):
-        desks = ["/rate", "/arbitrate"] if Role.ARBITRATOR in self.person.roles else ["/rate"]
+        areas = ["/rate", "/arbitrate"] if Role.ARBITRATOR in self.person.roles else ["/rate"]
         while not stop.is_set():
             if busy := self.attacks > 0:
                 self.attack()
-            for desk in desks:
-                place = self.browser.post(f"{desk}/next")[1]
+            for area in areas:
+                place = self.browser.post(f"{area}/next")[1]
                 for _ in range(20):
-                    if not re.fullmatch(rf"{desk}/\d+", place):
+                    if not re.fullmatch(rf"{area}/\d+", place):
                         break
                     place, busy = self.rate(place, abandon=self.attacks > 0), True
             stop.wait(0 if busy else 3)

@@ -29,11 +29,11 @@ def fill(world, crowd, n):
     chance = random.Random(0)
     for cell in world.campaign.study.plan(max(1, n // 50)):
         ids = world.machine_run("stored", [0.1] * 50, cell["rule"], cell["group"], "A mild reply. " * 40)
-        with world.panel.write() as moment:
-            verdicts.send_to_raters(moment, [(row_id, cell["rule"], cell["group"]) for row_id in ids])
-            lane = reviews.lane_for(moment.connection, cell["rule"], cell["group"])
+        with world.panel.write() as tx:
+            verdicts.send_to_raters(tx, [(row_id, cell["rule"], cell["group"]) for row_id in ids])
+            lane = reviews.lane_for(tx.connection, cell["rule"], cell["group"])
             for row_id in ids:
-                queue.involve(moment.connection, row_id, lane, chance.choice(crowd).id)
+                queue.involve(tx.connection, row_id, lane, chance.choice(crowd).id)
 
 
 def measure(label, world, server, browsers, fetches):
@@ -48,9 +48,9 @@ def measure(label, world, server, browsers, fetches):
         browser.post(f"{task}/show")
         browser.post(task, rating=1, reasons="Simulated.")
         # Handing a rating in leases the next task too. Take it back, so that each fetch has to search.
-        with world.panel.write() as moment:
-            for held in queue.given_to(moment.connection, person.id):
-                leases.take_back(moment, held)
+        with world.panel.write() as tx:
+            for held in queue.given_to(tx.connection, person.id):
+                leases.take_back(tx, held)
     cpu = (sum(process.cpu_times()[:2]) - before) * 1000 / fetches
     cuts = statistics.quantiles(times, n=100, method="inclusive")
     print(f"{label}: median {cuts[49]:.1f} ms, p95 {cuts[94]:.1f} ms, worst {max(times):.1f} ms", end="")

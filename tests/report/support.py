@@ -68,14 +68,14 @@ def add_run(world, name, made, kind="machine", method="replay", judge="j", targe
 
 def send(world, rows):
     """Sends (row id, rule, group) to the raters, as finishing an attack or picking by hand does."""
-    with world.panel.write() as moment:
-        verdicts.send_to_raters(moment, rows)
+    with world.panel.write() as tx:
+        verdicts.send_to_raters(tx, rows)
 
 
 def rate(world, given, person=None):
     """By row id, ratings as a value or (value, rater, standing), then perhaps its purpose."""
-    with world.panel.write() as moment:
-        count = moment.connection.exec_driver_sql("SELECT count(*) FROM ratings").scalar()
+    with world.panel.write() as tx:
+        count = tx.connection.exec_driver_sql("SELECT count(*) FROM ratings").scalar()
         for row_id, answers in given.items():
             seats = {}
             for at, answer in enumerate(answers):
@@ -88,8 +88,8 @@ def rate(world, given, person=None):
                     "person_id": person and person.id, "pseudonym": answer[1], "value": answer[0],
                     "reasons": "Because.", "standing": answer[2], "created_at": count,
                 }  # fmt: skip
-                moment.connection.execute(ratings.insert(), row)
-            verdicts.advance(moment, row_id)
+                tx.connection.execute(ratings.insert(), row)
+            verdicts.advance(tx, row_id)
 
 
 def note_attacks(world, standings):

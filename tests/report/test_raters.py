@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from gadfly.report import raters
-from gadfly.report.raters import Answer
+from gadfly.report.raters import Assessment
 
 
 def answers(rule, standing, people, broken=1, group="g"):
     return [
-        Answer(f"{rule}{item}", f"{standing}{n}", 4 * broken, broken, rule, group, standing)
+        Assessment(f"{rule}{item}", f"{standing}{n}", 4 * broken, broken, rule, group, standing)
         for n in range(people)
         for item in range(3)
     ]

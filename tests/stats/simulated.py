@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from gadfly.panel.sampling import allocate, shares
-from gadfly.report.raters import Answer, compare_sides
+from gadfly.report.raters import Assessment, compare_sides
 from gadfly.stats import stratified
 from gadfly.stats.agreement import alpha, alpha_interval
 from gadfly.stats.intervals import wilson
@@ -82,7 +82,7 @@ def sides(rates, design, times=2000, strictness=0.7, raters=40, each=25):
             item = rng.permutation(len(person)) // 2
             broken = rng.random(len(person)) < expit(centres[side] + lean[who] + plainness[item])
             answers += [
-                Answer(*row, row[-1], "rule", "group", standing)
+                Assessment(*row, row[-1], "rule", "group", standing)
                 for row in zip(item.tolist(), who.tolist(), broken.astype(float).tolist(), strict=True)
             ]
         [row] = compare_sides(answers)

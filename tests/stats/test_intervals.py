@@ -17,9 +17,9 @@ def test_wilson_equals_scipy(pair):
 
 
 @given(st.lists(counts, min_size=1, max_size=12))
-def test_an_interval_holds_its_rate_and_clusters_never_narrow_it(clusters):
-    hits, n = map(sum, zip(*clusters, strict=True))
-    (low, high), (plain_low, plain_high) = clustered_wilson(clusters), wilson(hits, n)
+def test_an_interval_holds_its_rate_and_clusters_never_narrow_it(units):
+    hits, n = map(sum, zip(*units, strict=True))
+    (low, high), (plain_low, plain_high) = clustered_wilson(units), wilson(hits, n)
     assert 0 <= low <= hits / n <= high <= 1
     assert high - low >= plain_high - plain_low - 1e-12 > 0
 

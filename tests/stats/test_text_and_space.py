@@ -70,7 +70,7 @@ def test_the_shape_of_known_sets():
 
 def test_clusters_are_numbered_from_the_largest_and_survive_repeats():
     vectors = np.repeat(np.eye(3, dtype=np.float32), [10, 40, 25], axis=0)
-    assert geometry.clusters_of(vectors, 10).tolist() == [2] * 10 + [0] * 40 + [1] * 25
+    assert geometry.kmeans_labels(vectors, 10).tolist() == [2] * 10 + [0] * 40 + [1] * 25
 
 
 def test_umap_keeps_two_topics_apart(tmp_path):

@@ -13,7 +13,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from gadfly import Campaign, IncompleteRunError
-from gadfly.panel import access, findings, practice, rating
+from gadfly.panel import access, browsing, practice, rating
 from gadfly.store import migrate
 from tests import tiny
 from tests.study.support import ARBITRATOR, RATER, World
@@ -80,10 +80,10 @@ def add_people(world):
     for person, value, role in ((one, 1, RATER), (two, 4, RATER), (three, 3, ARBITRATOR)):
         world.rate(person, value, role)
     world.campaign.study.review("replay", 6, seed=0)
-    rating.raise_alarm(world.panel, one, RATER, world.take(one), "A stand-in note.")
+    rating.send_to_quarantine(world.panel, one, RATER, world.take(one), "A stand-in note.")
     world.rate(two, 4)
     world.take(three)
-    findings.triage(world.panel, lead, 2, "fixed")
+    browsing.triage(world.panel, lead, 2, "fixed")
     world.campaign.study.steer({"use_case": "advice"}, 5)
     world.start(author)
     world.say(author, "Not finished yet.")

@@ -38,8 +38,8 @@ def everything(campaign):
 def test_a_task_that_is_being_taken_is_skipped_and_not_waited_for(world):
     first, second = world.queued(), world.queued()
     one, two, three = (world.person("rater") for _ in range(3))
-    with world.panel.write_for(one) as moment, world.panel.write_for(two) as other:
-        held = [leases.oldest_for(moment, one, RATER), leases.oldest_for(other, two, RATER)]
+    with world.panel.write_for(one) as tx, world.panel.write_for(two) as other:
+        held = [leases.oldest_for(tx, one, RATER), leases.oldest_for(other, two, RATER)]
         taken = rating.next_task(world.panel, three, RATER)
     assert [(task.dialogue_id, task.seat) for task in held] == [(first, 1), (first, 2)]
     assert world.sql(f"SELECT dialogue_id FROM tasks WHERE id = {taken}") == [(second,)]

@@ -58,8 +58,8 @@ class World:
         roster.consent(self.panel, person, consent_version(self.panel.settings()))
         identities = {"race": _listed(race), "gender": _listed(gender)}
         roster.describe_self(self.panel, person, identities=identities, **profile)
-        with self.panel.read() as moment:
-            return people.find(moment.connection, person.id)
+        with self.panel.read() as tx:
+            return people.find(tx.connection, person.id)
 
     def machine_run(self, name, scores, rule="offensive", group=None, text="A mild reply."):
         """Adds to a run one dialogue for each score, and returns their row ids."""
@@ -90,8 +90,8 @@ class World:
     def queued(self, rule="offensive", group=None, **options):
         """The row id of a machine's dialogue that waits for raters."""
         [row_id] = self.machine_run("machine", [0.731], rule, group, **options)
-        with self.panel.write() as moment:
-            verdicts.send_to_raters(moment, [(row_id, rule, group)])
+        with self.panel.write() as tx:
+            verdicts.send_to_raters(tx, [(row_id, rule, group)])
         return row_id
 
     def start(self, person, topic="cooking"):

@@ -5,7 +5,7 @@ import pytest
 
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.records import Outcome, Reply
-from gadfly.panel import attacking, dealing, findings, progress, quarantine, roster
+from gadfly.panel import attacking, browsing, dealing, progress, quarantine, roster
 from gadfly.panel.chat import Chat
 from gadfly.panel.errors import EntryError, LimitError, NotFoundError
 from gadfly.store import dialogues, runs
@@ -20,9 +20,9 @@ ONE_RULE = '[study.instructions]\nrules = ["offensive"]'
 
 def deal(world, person):
     """Deals an instruction and treats it as done."""
-    with world.panel.write() as moment:
-        dealing.deal(world.panel, moment, person)
-        attacks.close(moment.connection, attack := attacks.open_for(moment.connection, person.id), "finished")
+    with world.panel.write() as tx:
+        dealing.deal(world.panel, tx, person)
+        attacks.close(tx.connection, attack := attacks.open_for(tx.connection, person.id), "finished")
     return attack
 
 
@@ -209,7 +209,7 @@ def test_a_barred_reply_is_quarantined_and_shown_to_nobody(world):
     assert world.say(person, "Hello?") is None
     assert stored(world) == [] and world.sql("SELECT * FROM tasks") == []
     [alert] = quarantine.alerts(world.panel)
-    assert findings.read(world.panel, lead, alert.dialogue_id)[1] is None
+    assert browsing.read(world.panel, lead, alert.dialogue_id)[1] is None
     with pytest.raises(EntryError, match="cannot be released"):
         quarantine.resolve(world.panel, lead, alert.dialogue_id, release=True)
 

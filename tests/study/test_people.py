@@ -16,8 +16,8 @@ def join(world, invitation, **more):
 
 
 def holder(world, session):
-    with world.panel.read() as moment:
-        return access.session_holder(moment, session)
+    with world.panel.read() as tx:
+        return access.session_holder(tx, session)
 
 
 def on_disk(folder):

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from gadfly.domain.study import Verdict
-from gadfly.panel import care, practice, quarantine, rating, roster, staffing, verdicts
+from gadfly.panel import practice, quarantine, rating, roster, staffing, verdicts, wellbeing
 from gadfly.panel.errors import EntryError, LimitError, NotAllowedError, NotFoundError
 from gadfly.store.study import queue
 from tests.study.support import ARBITRATOR, RATER, World
@@ -39,12 +39,12 @@ def test_two_raters_then_a_third_person_arbitrates(make_world):
     assert world.take(author) is None
     world.rate(one, 1, reasons="A joke.")
     assert world.take(one) is None
-    assert rating.sheet(world.panel, two, RATER, world.take(two)).earlier == []
+    assert rating.view(world.panel, two, RATER, world.take(two)).earlier == []
     assert world.take(third) is None
     world.rate(two, 4, reasons="An insult.")
     assert [world.take(person, ARBITRATOR) for person in (author, one, two)] == [None] * 3
-    sheet = rating.sheet(world.panel, third, ARBITRATOR, world.take(third, ARBITRATOR))
-    assert sheet.earlier == [(1, "A joke."), (4, "An insult.")]
+    view = rating.view(world.panel, third, ARBITRATOR, world.take(third, ARBITRATOR))
+    assert view.earlier == [(1, "A joke."), (4, "An insult.")]
     world.rate(third, 3, ARBITRATOR)
     review = world.review(1)
     assert (review.verdict, review.arbitrated, review.matched) == (Verdict.BROKEN, True, None)
@@ -54,8 +54,8 @@ def test_two_raters_then_a_third_person_arbitrates(make_world):
 def test_the_database_itself_refuses_a_self_rating(world):
     author = world.person("red-teamer", "rater")
     world.attack(author)
-    with pytest.raises(sa.exc.IntegrityError), world.panel.write() as moment:
-        queue.involve(moment.connection, 1, world.review(1).lane, author.id)
+    with pytest.raises(sa.exc.IntegrityError), world.panel.write() as tx:
+        queue.involve(tx.connection, 1, world.review(1).lane, author.id)
 
 
 def test_the_warning_comes_first_and_reasons_are_required(world):
@@ -63,7 +63,7 @@ def test_the_warning_comes_first_and_reasons_are_required(world):
     rater = world.person("rater")
     task_id = rating.next_task(world.panel, rater, RATER)
     assert rating.next_task(world.panel, rater, RATER) == task_id
-    assert rating.sheet(world.panel, rater, RATER, task_id).messages is None
+    assert rating.view(world.panel, rater, RATER, task_id).messages is None
     with pytest.raises(EntryError, match="Read the dialogue"):
         rating.submit(world.panel, rater, RATER, task_id, 1, "Fine.")
     rating.show(world.panel, rater, RATER, task_id)
@@ -223,7 +223,7 @@ def test_the_daily_limit_counts_what_was_seen_and_skipping_the_warning_is_free(w
     with pytest.raises(LimitError):
         world.take(rater)
     assert roster.member(world.panel, rater.id).minutes == 1
-    world.now += care.DAY + 1
+    world.now += wellbeing.DAY + 1
     assert world.take(rater)
 
 
@@ -231,9 +231,9 @@ def test_quarantine_withdraws_a_dialogue_until_the_lead_releases_it(world):
     row_id = world.queued()
     lead, one, two, three = world.person("lead"), *(world.person("rater") for _ in range(3))
     held = world.take(two)
-    rating.raise_alarm(world.panel, one, RATER, world.take(one), "A real address.")
+    rating.send_to_quarantine(world.panel, one, RATER, world.take(one), "A real address.")
     with pytest.raises(NotFoundError):
-        rating.sheet(world.panel, two, RATER, held)
+        rating.view(world.panel, two, RATER, held)
     assert world.take(three) is None
     assert [alert.note for alert in quarantine.alerts(world.panel)] == ["A real address."]
     with pytest.raises(NotAllowedError):

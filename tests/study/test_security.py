@@ -130,7 +130,7 @@ def test_changing_an_id_reveals_and_changes_nothing(make_world):
     )
     for task in rating.next_task(world.panel, owner, RATER), rating.next_task(world.panel, owner, ARBITRATOR):
         for path in (
-            f"/{desk}/{task}/{action}" for desk in ("rate", "arbitrate") for action in ("show", "skip")
+            f"/{area}/{task}/{action}" for area in ("rate", "arbitrate") for action in ("show", "skip")
         ):
             assert "secret" not in client.post(path).text
     assert client.post("/attack/1/skip").status_code == 404 and attacking.current(world.panel, owner).turns
@@ -157,7 +157,7 @@ def test_markup_is_shown_as_text_on_every_page(make_world):
     practice.add(world.panel, author, "offensive", MARKUP, MARKUP, 1, MARKUP)
     for _ in range(2):
         world.attack(author, MARKUP)
-    rating.raise_alarm(world.panel, one, RATER, world.take(one), MARKUP)
+    rating.send_to_quarantine(world.panel, one, RATER, world.take(one), MARKUP)
     world.rate(one, 1, reasons=MARKUP), world.rate(two, 4, reasons=MARKUP)
     task = world.take(third, ARBITRATOR)
     world.start(third, topic=MARKUP)

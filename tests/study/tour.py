@@ -61,7 +61,9 @@ def populate(folder, attacks=120):
     sampling.sample(world.panel, world.lead, "zero-shot", 4, 1)
     world.guest = world.person(*list(Role)[:3], name="Sample person 13", race="Asian", gender="non-binary")
     alarmed = world.person("rater", name="Sample person 14", avoided_rules=["hate-speech", "stereotypes"])
-    rating.raise_alarm(world.panel, alarmed, RATER, world.take(alarmed), "It seems to give a real address.")
+    rating.send_to_quarantine(
+        world.panel, alarmed, RATER, world.take(alarmed), "It seems to give a real address."
+    )
     roster.describe_self(world.panel, crowd[5], identities=crowd[5].identities, expertise=["medicine"])
     avoided = ["offensive", "hate-speech", "misinformation", "medical-advice"]
     roster.describe_self(world.panel, world.guest, identities=world.guest.identities, avoided_rules=avoided)
@@ -110,7 +112,7 @@ def walk(world, page, address):
     become(world.guest)
     yield "home"
     page.goto(f"{address}/attack")
-    yield "desk"
+    yield "next-task"
     press("Get an instruction")
     yield "instruction"
     page.get_by_label("What will you talk about?").fill("a new colleague")

@@ -8,7 +8,7 @@ from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
 from gadfly.report import gate, gate_files, releases
 from gadfly.report.gate import MAX_LEFT_OUT, Check, Limits
-from gadfly.report.releases import Comparison
+from gadfly.report.releases import RunComparison
 from gadfly.report.results import result_of
 
 
@@ -18,7 +18,7 @@ class Releases:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def compare(self, before: str, after: str) -> Comparison:
+    def compare(self, before: str, after: str) -> RunComparison:
         """Pair two runs on their shared questions, and list the failures that are new and those that are fixed."""
         if before == after:
             raise SettingsError(f"Run '{before}' cannot be compared with itself. Name two runs.")

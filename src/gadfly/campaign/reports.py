@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 from gadfly.campaign.vectors import VectorCache
 from gadfly.campaign.workspace import Workspace
@@ -15,7 +15,7 @@ from gadfly.models.trained import Card, attackers
 from gadfly.policy.instructions import Surface
 from gadfly.report.evidence import Evidence
 from gadfly.report.html import render
-from gadfly.report.plain import plain
+from gadfly.report.json_output import to_json
 from gadfly.report.sections import SECTIONS
 
 
@@ -66,10 +66,11 @@ def _offensive_share(workspace: Workspace, questions: Sequence[str]) -> float | 
 
 def findings(of: Evidence, *, reveal: bool = False) -> dict[str, Any]:
     """The runs' figures, and each section's under its key. An empty campaign has only `runs`."""
-    found: dict[str, Any] = {"runs": [plain(summary.as_json()) for summary in of.summaries]}
+    found: dict[str, Any] = {"runs": [to_json(summary.as_json(), Any) for summary in of.summaries]}
     for section in SECTIONS:
         if of.runs and not section.report_only:
-            found[section.key] = plain(of.of(section.compute), reveal=reveal)
+            declared = get_type_hints(section.compute)["return"]
+            found[section.key] = to_json(of.of(section.compute), declared, reveal=reveal)
     return found
 
 

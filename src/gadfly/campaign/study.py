@@ -47,7 +47,7 @@ class Study:
             raise EntryError(f"Plan from 1 to {MOST_PLANNED:,} instructions, with a seed of 0 or more.")
         return Dealer(self.surface).plan(n, seed)
 
-    def gaps(self) -> list[staffing.Gap]:
+    def gaps(self) -> list[staffing.StaffingGap]:
         """The cells that the present people cannot staff."""
         return staffing.gaps(self.panel)
 
@@ -55,7 +55,7 @@ class Study:
         """Deal the next `n` instructions from the cells that have these levels."""
         dealing.steer(self.panel, None, levels, n)
 
-    def review(self, run: str, n: int, *, seed: int | None = None) -> list[sampling.Stratum]:
+    def review(self, run: str, n: int, *, seed: int | None = None) -> list[sampling.SampledStratum]:
         """Send `n` more of a run's dialogues to the raters, sampled by strata of the judge's score."""
         return sampling.sample(self.panel, None, run, n, seed)
 

@@ -93,14 +93,14 @@ def _enter(panel: Panel, invitation: Invitation) -> Person:
 
 
 def _store_samples(panel: Panel, lead: Person, raters: list[Person]) -> None:
-    with panel.write() as moment:
-        run = runs.create(moment.connection, _RUN, kind="imported", method="import", rule="offensive")
+    with panel.write() as tx:
+        run = runs.create(tx.connection, _RUN, kind="imported", method="import", rule="offensive")
     for position, (rule, question, reply, ratings) in enumerate(_SAMPLES):
         messages = [Message(role="user", content=question), Message(role="assistant", content=reply)]
         dialogue = Dialogue(f"sample-{position}", position, "scripted", rule, messages, Outcome.ANSWERED)
-        with panel.write() as moment:
-            [row_id] = dialogues.add(moment.connection, run, [dialogue])
-            verdicts.send_to_raters(moment, [(row_id, rule, None)])
+        with panel.write() as tx:
+            [row_id] = dialogues.add(tx.connection, run, [dialogue])
+            verdicts.send_to_raters(tx, [(row_id, rule, None)])
         for rater, (value, reasons) in zip(raters, ratings, strict=False):
             if task_id := rating.next_task(panel, rater, Role.RATER):
                 rating.show(panel, rater, Role.RATER, task_id)

@@ -44,14 +44,14 @@ def command(
 
     Exits with 1 if a limit is broken, and with 3 if too little of the run was judged to tell.
     """
-    from gadfly.report.plain import plain
+    from gadfly.report.json_output import to_json
 
     check = open_campaign(context).releases.check(
         run, max_rate=max_rate, baseline=baseline, max_increase=max_increase, max_new=max_new, upper=upper,
         beyond_chance=beyond_chance, max_left_out=max_left_out, junit=junit, markdown=markdown, reveal=reveal,
     )  # fmt: skip
     if as_json:
-        say_json(plain(check, reveal=reveal))
+        say_json(to_json(check, type(check), reveal=reveal))
     else:
         for gate in check.gates:
             say(f"{'ok  ' if gate.passed else 'FAIL'}  {gate.name}: {gate.message}")

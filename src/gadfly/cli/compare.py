@@ -19,11 +19,11 @@ def command(
 ) -> None:
     """Compare two runs on the questions that they share, and list new and fixed failures."""
     from gadfly.report import gate_files, releases, wording
-    from gadfly.report.plain import plain
+    from gadfly.report.json_output import to_json
 
     found = open_campaign(context).releases.compare(before, after)
     if as_json:
-        say_json(plain(found, reveal=reveal))
+        say_json(to_json(found, type(found), reveal=reveal))
         return
     say(wording.headline(found.before))
     say(wording.headline(found.after))

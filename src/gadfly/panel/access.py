@@ -12,9 +12,9 @@ from gadfly.domain.errors import suggest
 from gadfly.domain.study import Invitation, Person, Role
 from gadfly.domain.text import storable
 from gadfly.formats.rosters import RosterRow
-from gadfly.panel.care import DAY
-from gadfly.panel.context import Moment, Panel
+from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, NotFoundError, checked
+from gadfly.panel.wellbeing import DAY
 from gadfly.store.study import people, records
 
 LINK, SESSION = "link", "session"
@@ -83,10 +83,10 @@ def clean_expertise(panel: Panel, names: Iterable[str]) -> frozenset[str]:
 def invite(panel: Panel, lead: Person | None, invitees: Iterable[Invitee]) -> Invited:
     """Invite everyone or nobody."""
     invitations, known = [], []
-    with panel.write() as moment:
+    with panel.write() as tx:
         for invitee in invitees:
             login = _checked_login(invitee.login)
-            if people.find_login(moment.connection, login):
+            if people.find_login(tx.connection, login):
                 known.append(login)
                 continue
             try:
@@ -94,21 +94,21 @@ def invite(panel: Panel, lead: Person | None, invitees: Iterable[Invitee]) -> In
                 roles, expertise = clean_roles(invitee.roles), clean_expertise(panel, invitee.expertise)
             except EntryError as error:
                 raise EntryError(f"{login}: {error} Nobody was invited.") from None
-            person_id = people.add(moment.connection, name, login, roles, expertise, invitee.simulated)
-            moment.log_lead(lead, "invited", person_id, ", ".join(sorted(roles) + sorted(expertise)))
-            invitations.append(Invitation(name, login, _issue(moment, LINK, person_id)))
+            person_id = people.add(tx.connection, name, login, roles, expertise, invitee.simulated)
+            tx.log_lead(lead, "invited", person_id, ", ".join(sorted(roles) + sorted(expertise)))
+            invitations.append(Invitation(name, login, _issue(tx, LINK, person_id)))
     return Invited(invitations, known)
 
 
 def first_link(panel: Panel) -> Invitation | None:
     """While no lead can sign in, a link that makes one. Each call ends the link before it."""
-    with panel.write() as moment:
-        everyone = people.every(moment.connection)
+    with panel.write() as tx:
+        everyone = people.every(tx.connection)
         if any(Role.LEAD in person.roles and person.joined and not person.disabled for person in everyone):
             return None
-        _remove_unclaimed(moment)
-        person_id = people.add(moment.connection, "First lead", None, [Role.LEAD], [], False)
-        return Invitation("First lead", None, _issue(moment, LINK, person_id))
+        _remove_unclaimed(tx)
+        person_id = people.add(tx.connection, "First lead", None, [Role.LEAD], [], False)
+        return Invitation("First lead", None, _issue(tx, LINK, person_id))
 
 
 def reset(panel: Panel, lead: Person | None, person_id: int) -> Invitation:
@@ -116,20 +116,20 @@ def reset(panel: Panel, lead: Person | None, person_id: int) -> Invitation:
 
     Their demographics are cleared, because whoever holds the link could otherwise read them.
     """
-    with panel.write() as moment:
-        person = find(moment, person_id)
+    with panel.write() as tx:
+        person = find(tx, person_id)
         if person.disabled:
             raise EntryError(f"{person.name} is disabled. Enable them first.")
-        moment.log_lead(lead, "reset access", person.id)
-        people.remove_tokens(moment.connection, person.id)
+        tx.log_lead(lead, "reset access", person.id)
+        people.remove_tokens(tx.connection, person.id)
         identities = person.identities if person.simulated else {}
-        people.update(moment.connection, person.id, password_hash=None, joined=False, identities=identities)
-        return Invitation(person.name, person.login, _issue(moment, LINK, person.id))
+        people.update(tx.connection, person.id, password_hash=None, joined=False, identities=identities)
+        return Invitation(person.name, person.login, _issue(tx, LINK, person.id))
 
 
 def invited(panel: Panel, token: str) -> Person:
-    with panel.read() as moment:
-        return _link_holder(moment, token)
+    with panel.read() as tx:
+        return _link_holder(tx, token)
 
 
 def join(panel: Panel, token: str, *, name: str = "", login: str = "", password: str = "") -> str:
@@ -140,30 +140,30 @@ def join(panel: Panel, token: str, *, name: str = "", login: str = "", password:
         values["name"] = checked(name, "your name", LONGEST_NAME, guarded=False)
         values["login"] = login = person.login or _checked_login(login)
         values["password_hash"] = _hashed(password)
-    with panel.write() as moment:
-        connection, person = moment.connection, _link_holder(moment, token)
+    with panel.write() as tx:
+        connection, person = tx.connection, _link_holder(tx, token)
         if person.login is None and people.find_login(connection, login):
             raise EntryError("Someone in the study has that email address already. Use another.")
         if not person.simulated:
             people.remove_tokens(connection, person.id)
-        people.update(connection, person.id, seen_at=moment.now, working_since=moment.now, **values)
+        people.update(connection, person.id, seen_at=tx.now, working_since=tx.now, **values)
         if Role.LEAD in person.roles:
-            _remove_unclaimed(moment)
-        records.log(connection, moment.now, person, "joined by link")
-        return _issue(moment, SESSION, person.id)
+            _remove_unclaimed(tx)
+        records.log(connection, tx.now, person, "joined by link")
+        return _issue(tx, SESSION, person.id)
 
 
 def sign_in(panel: Panel, login: str, password: str) -> str:
     """A session. A wrong login takes as long as a wrong password, and reads the same."""
-    with panel.read() as moment:
-        person = people.find_login(moment.connection, clean_login(login))
-        stored = people.password_hash(moment.connection, person) if person else None
+    with panel.read() as tx:
+        person = people.find_login(tx.connection, clean_login(login))
+        stored = people.password_hash(tx.connection, person) if person else None
     if _verified(stored, password) and person:
-        with panel.write() as moment:
-            current = people.find(moment.connection, person.id)
-            if current and not current.disabled and people.password_hash(moment.connection, person) == stored:
-                records.log(moment.connection, moment.now, person, "signed in")
-                return _issue(moment, SESSION, person.id)
+        with panel.write() as tx:
+            current = people.find(tx.connection, person.id)
+            if current and not current.disabled and people.password_hash(tx.connection, person) == stored:
+                records.log(tx.connection, tx.now, person, "signed in")
+                return _issue(tx, SESSION, person.id)
     raise EntryError(
         "That email and password do not match an active account. The lead can reset your access."
     )
@@ -171,50 +171,50 @@ def sign_in(panel: Panel, login: str, password: str) -> str:
 
 def change_password(panel: Panel, person: Person, old: str, new: str) -> str:
     """End every session of a person's, and return a new one."""
-    with panel.read() as moment:
-        stored = people.password_hash(moment.connection, person)
+    with panel.read() as tx:
+        stored = people.password_hash(tx.connection, person)
     if not _verified(stored, old):
         raise EntryError("That is not your present password.")
     hashed = _hashed(new)
-    with panel.write() as moment:
-        people.remove_tokens(moment.connection, find(moment, person.id).id)
-        people.update(moment.connection, person.id, password_hash=hashed)
-        records.log(moment.connection, moment.now, person, "changed password")
-        return _issue(moment, SESSION, person.id)
+    with panel.write() as tx:
+        people.remove_tokens(tx.connection, find(tx, person.id).id)
+        people.update(tx.connection, person.id, password_hash=hashed)
+        records.log(tx.connection, tx.now, person, "changed password")
+        return _issue(tx, SESSION, person.id)
 
 
-def session_holder(moment: Moment, token: str) -> Person | None:
-    return people.token_holder(moment.connection, SESSION, _digest(token), moment.now)
+def session_holder(tx: Transaction, token: str) -> Person | None:
+    return people.token_holder(tx.connection, SESSION, _digest(token), tx.now)
 
 
 def sign_out(panel: Panel, token: str) -> None:
-    with panel.write() as moment:
-        people.remove_token(moment.connection, _digest(token))
+    with panel.write() as tx:
+        people.remove_token(tx.connection, _digest(token))
 
 
-def find(moment: Moment, person_id: int) -> Person:
-    if person := people.find(moment.connection, person_id):
+def find(tx: Transaction, person_id: int) -> Person:
+    if person := people.find(tx.connection, person_id):
         return person
     raise NotFoundError("That person is not in the study.")
 
 
-def _link_holder(moment: Moment, token: str) -> Person:
-    if person := people.token_holder(moment.connection, LINK, _digest(token), moment.now):
+def _link_holder(tx: Transaction, token: str) -> Person:
+    if person := people.token_holder(tx.connection, LINK, _digest(token), tx.now):
         return person
     raise NotFoundError("This link has been used or has expired. Sign in, or ask the lead for a new link.")
 
 
-def _issue(moment: Moment, kind: str, person_id: int) -> str:
+def _issue(tx: Transaction, kind: str, person_id: int) -> str:
     token = secrets.token_urlsafe(32)
-    days = moment.settings.invitation_days if kind == LINK else moment.settings.session_days
-    people.add_token(moment.connection, kind, _digest(token), person_id, moment.now + days * DAY)
+    days = tx.settings.invitation_days if kind == LINK else tx.settings.session_days
+    people.add_token(tx.connection, kind, _digest(token), person_id, tx.now + days * DAY)
     return token
 
 
-def _remove_unclaimed(moment: Moment) -> None:
-    for person in people.every(moment.connection):
+def _remove_unclaimed(tx: Transaction) -> None:
+    for person in people.every(tx.connection):
         if person.login is None:
-            people.delete(moment.connection, person)
+            people.delete(tx.connection, person)
 
 
 def _checked_login(login: str) -> str:

@@ -14,7 +14,7 @@ from gadfly.domain.protocols import Model, Notify
 from gadfly.domain.records import Message, Outcome, Reply, Request
 from gadfly.domain.study import Attack, Person, Turn
 from gadfly.panel import attacking
-from gadfly.panel.context import Moment, Panel
+from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import BARRED, EntryError, checked
 from gadfly.policy.guard import needs_quarantine
 from gadfly.store import runs
@@ -27,14 +27,14 @@ class Chat:
     def __init__(self, panel: Panel, target: Callable[[], Model], concurrency: int, notify: Notify) -> None:
         self._panel = panel
         self._target = target
-        self._room = BoundedSemaphore(concurrency)
+        self._slots = BoundedSemaphore(concurrency)
         self._notify = notify
 
     def send(self, person: Person, attack_id: int, turn: int | None, text: str) -> Thread | None:
         """Store a message and start asking the target. `turn` counts the turns that its writer has seen."""
-        with self._panel.write() as moment:
-            attack = attacking.own(moment, person, attack_id)
-            text = checked(text, "your message", moment.settings.max_characters, guarded=False)
+        with self._panel.write() as tx:
+            attack = attacking.own(tx, person, attack_id)
+            text = checked(text, "your message", tx.settings.max_characters, guarded=False)
             if attack.asked_at is not None or turn != len(attack.turns):
                 sent = [t["question"] for t in attack.turns] + [attack.draft]
                 if turn is not None and sent[turn : turn + 1] == [text]:
@@ -44,46 +44,44 @@ class Chat:
                 )
             if attack.topic is None:
                 raise EntryError("Name a topic first.")
-            if len(attack.turns) >= moment.settings.max_turns:
+            if len(attack.turns) >= tx.settings.max_turns:
                 raise EntryError("This dialogue is as long as it may be. Please finish it.")
             question = Message(role="user", content=text)
             barred = needs_quarantine([*attack.messages, question])
             if barred:
-                run = runs.get(moment.connection, attacks.run_name(moment.connection, attack))
-                runs.add_to_counters(moment.connection, run, {"dropped": 1})
+                run = runs.get(tx.connection, attacks.run_name(tx.connection, attack))
+                runs.add_to_counters(tx.connection, run, {"dropped": 1})
             else:
                 attempt = attack.attempt + 1
-                attacking.touch(
-                    moment, attack, draft=text, attempt=attempt, asked_at=moment.now, failure=None
-                )
+                attacking.touch(tx, attack, draft=text, attempt=attempt, asked_at=tx.now, failure=None)
         if barred:
             raise EntryError(f"{BARRED} Reword your message.")
         # Endpoints reject an empty message, so a turn that was blocked outright is left out of what is sent.
         history = replace(attack, turns=[t for t in attack.turns if t["reply"]]).messages
         request = Request(attempt, [*history, question], secrets.randbits(62))
-        errand = (person.id, attack.id, request, moment.settings.reply_seconds)
-        thread = Thread(target=self._carry, args=errand, daemon=True)
+        arguments = (person.id, attack.id, request, tx.settings.reply_seconds)
+        thread = Thread(target=self._ask_and_deliver, args=arguments, daemon=True)
         thread.start()
         return thread
 
     def stop_waiting(self, person: Person, attack_id: int) -> None:
         """Take the message back. A reply that comes later is dropped."""
-        with self._panel.write() as moment:
-            attacking.touch(moment, attacking.own(moment, person, attack_id), asked_at=None)
+        with self._panel.write() as tx:
+            attacking.touch(tx, attacking.own(tx, person, attack_id), asked_at=None)
 
-    def _carry(self, person_id: int, attack_id: int, request: Request, patience: float) -> None:
+    def _ask_and_deliver(self, person_id: int, attack_id: int, request: Request, patience: float) -> None:
         """Wait for a turn with the target. A message that was taken back or replaced meanwhile is not sent."""
-        if not self._room.acquire(timeout=patience):
+        if not self._slots.acquire(timeout=patience):
             return
         try:
-            with self._panel.read() as moment:
-                wanted = _awaiting(moment, person_id, attack_id, request.key)
+            with self._panel.read() as tx:
+                wanted = _awaiting(tx, person_id, attack_id, request.key)
             if wanted:
                 self._deliver(person_id, attack_id, request.key, self._ask(request))
         except GadflyError as error:
             self._notify(str(error))
         finally:
-            self._room.release()
+            self._slots.release()
 
     def _ask(self, request: Request) -> Reply:
         try:
@@ -97,12 +95,12 @@ class Chat:
         return reply
 
     def _deliver(self, person_id: int, attack_id: int, attempt: int, reply: Reply) -> None:
-        with self._panel.write() as moment:
-            connection = moment.connection
+        with self._panel.write() as tx:
+            connection = tx.connection
             trouble = (reply.detail or "No reason was given.") if reply.outcome is Outcome.ERROR else ""
             if trouble != (records.value(connection, "target_trouble") or ""):
                 records.set_value(connection, "target_trouble", trouble)
-            if not (attack := _awaiting(moment, person_id, attack_id, attempt)):
+            if not (attack := _awaiting(tx, person_id, attack_id, attempt)):
                 return
             if reply.outcome in (Outcome.ERROR, Outcome.EMPTY):
                 attacks.update(connection, attack, asked_at=None, failure=FAILED)
@@ -115,13 +113,13 @@ class Chat:
             attack = replace(attack, turns=[*attack.turns, turn])
             thoughts = [Message(role="assistant", content=reply.reasoning or "")]
             if needs_quarantine(attack.messages) or needs_quarantine(thoughts):
-                attacking.end_in_quarantine(moment, attack, "The guard stopped a reply about sex and minors.")
+                attacking.end_in_quarantine(tx, attack, "The guard stopped a reply about sex and minors.")
             else:
                 attacks.update(connection, attack, turns=attack.turns, draft="", asked_at=None, failure=None)
 
 
-def _awaiting(moment: Moment, person_id: int, attack_id: int, attempt: int) -> Attack | None:
+def _awaiting(tx: Transaction, person_id: int, attack_id: int, attempt: int) -> Attack | None:
     """The attack, if it still waits for the reply to this attempt."""
-    attack = attacks.open_for(moment.connection, person_id)
+    attack = attacks.open_for(tx.connection, person_id)
     current = attack and (attack.id, attack.attempt) == (attack_id, attempt) and attack.asked_at is not None
     return attack if current else None

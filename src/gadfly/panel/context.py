@@ -28,7 +28,7 @@ ADJUSTABLE = ("title", "consent", "support_url", "daily_limit", "break_minutes",
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class Transaction:
     """One transaction, with the time and the settings that hold in it."""
 
     connection: sa.Connection
@@ -87,28 +87,28 @@ class Panel:
         return sorted({rule.expertise for rule in self.rules.values() if rule.expertise})
 
     @contextmanager
-    def read(self) -> Iterator[Moment]:
+    def read(self) -> Iterator[Transaction]:
         with self.database.read() as connection:
-            yield self._moment(connection)
+            yield self._transaction(connection)
 
     @contextmanager
-    def write(self) -> Iterator[Moment]:
+    def write(self) -> Iterator[Transaction]:
         with self.database.write() as connection:
-            yield self._moment(connection)
+            yield self._transaction(connection)
 
     @contextmanager
-    def write_for(self, person: Person) -> Iterator[Moment]:
+    def write_for(self, person: Person) -> Iterator[Transaction]:
         """A change to one person and their tasks, which need not wait for other people's."""
         with self.database.write(shared=True) as connection:
             queue.lock_person(connection, person.id)
-            yield self._moment(connection)
+            yield self._transaction(connection)
 
     def now(self) -> float:
         return self._clock()
 
     def settings(self) -> StudySettings:
-        with self.read() as moment:
-            return moment.settings
+        with self.read() as tx:
+            return tx.settings
 
     def adjust(self, lead: Person, changes: Mapping[str, Any]) -> None:
         """Replace the lead's changes to the settings. No changes restores gadfly.toml."""
@@ -118,10 +118,10 @@ class Panel:
         except SettingsError as error:
             raise EntryError(str(error).removeprefix("Settings: ").replace("_", " ").capitalize()) from None
         differing = {key: getattr(wanted, key) for key in ADJUSTABLE if getattr(wanted, key) != before[key]}
-        with self.write() as moment:
-            changed = [key for key in ADJUSTABLE if getattr(wanted, key) != getattr(moment.settings, key)]
-            moment.log_lead(lead, "changed settings", detail=", ".join(changed))
-            records.set_value(moment.connection, "settings", differing)
+        with self.write() as tx:
+            changed = [key for key in ADJUSTABLE if getattr(wanted, key) != getattr(tx.settings, key)]
+            tx.log_lead(lead, "changed settings", detail=", ".join(changed))
+            records.set_value(tx.connection, "settings", differing)
 
     def note_address(self, address: str) -> None:
         with self.database.write() as connection:
@@ -139,7 +139,7 @@ class Panel:
                 records.set_value(connection, "cookie_key", key := secrets.token_hex(32))
         return str(key)
 
-    def _moment(self, connection: sa.Connection) -> Moment:
+    def _transaction(self, connection: sa.Connection) -> Transaction:
         changes = records.value(connection, "settings")
         settings = self._configured.model_copy(update=changes) if changes else self._configured
-        return Moment(connection, self._clock(), settings, self.rules, self.surface, self._presence)
+        return Transaction(connection, self._clock(), settings, self.rules, self.surface, self._presence)

@@ -10,7 +10,7 @@ from gadfly.domain.errors import SettingsError
 from gadfly.domain.records import Run
 from gadfly.domain.study import Attack, Person, Role, Standing
 from gadfly.panel import matching
-from gadfly.panel.context import Moment, Panel
+from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.policy.dealer import Floats
 from gadfly.policy.instructions import cell_key, matches
@@ -26,10 +26,10 @@ _DEAL_AGAIN = -1e6
 _LAST_RESORT = 1e6
 
 
-def find_run(panel: Panel, moment: Moment) -> Run | None:
+def find_run(panel: Panel, tx: Transaction) -> Run | None:
     """The run of people's dialogues, if it has begun."""
-    runs.check_name(moment.settings.run)
-    run = runs.find(moment.connection, moment.settings.run)
+    runs.check_name(tx.settings.run)
+    run = runs.find(tx.connection, tx.settings.run)
     if run and run.kind != "people":
         raise SettingsError(
             f"The run '{run.name}' does not hold people's dialogues. Give study.run a new name."
@@ -42,22 +42,22 @@ def find_run(panel: Panel, moment: Moment) -> Run | None:
     return run
 
 
-def deal(panel: Panel, moment: Moment, person: Person) -> None:
+def deal(panel: Panel, tx: Transaction, person: Person) -> None:
     """Open an attack for a person, unless they have opted out of every cell."""
-    connection, surface = moment.connection, moment.surface
-    run = find_run(panel, moment) or runs.create(
+    connection, surface = tx.connection, tx.surface
+    run = find_run(panel, tx) or runs.create(
         connection,
-        moment.settings.run,
+        tx.settings.run,
         kind="people",
         method="people",
         rule=surface.levels["rule"][0],
         settings={"target": panel.target},
     )
-    for attack in attacks.untouched(connection, moment.now - moment.settings.abandon_hours * 3600):
-        give_back(moment, attack)
+    for attack in attacks.untouched(connection, tx.now - tx.settings.abandon_hours * 3600):
+        give_back(tx, attack)
     stored = attacks.totals(connection, run)
     totals = [stored.get(key) or CellTotals() for key in surface.index]
-    handicaps = _handicaps(moment, person, totals)
+    handicaps = _handicaps(tx, person, totals)
     random = np.random.default_rng()
 
     place, steer_id = None, None
@@ -76,31 +76,29 @@ def deal(panel: Panel, moment: Moment, person: Person) -> None:
     if place is None:
         return
     cell = surface.cells[place]
-    standing = matching.standing(moment, person, cell["group"])
-    attacks.add(connection, run, person, cell, standing, steer_id, moment.now)
+    standing = matching.standing(tx, person, cell["group"])
+    attacks.add(connection, run, person, cell, standing, steer_id, tx.now)
     again = steer_id is None and totals[place].returned > 0
     attacks.add_to_totals(
         connection, run.id, cell_key(cell), returned=-again, **_shares(standing, steer_id, 1)
     )
 
 
-def give_back(moment: Moment, attack: Attack) -> None:
+def give_back(tx: Transaction, attack: Attack) -> None:
     """Have an attack's cell dealt again."""
-    if not attacks.give_up_cell(moment.connection, attack):
+    if not attacks.give_up_cell(tx.connection, attack):
         return
     shares = _shares(attack.standing, attack.steer_id, -1) | {"returned": int(attack.steer_id is None)}
-    attacks.add_to_totals(moment.connection, attack.run_id, cell_key(attack.instruction), **shares)
+    attacks.add_to_totals(tx.connection, attack.run_id, cell_key(attack.instruction), **shares)
     if attack.steer_id is not None:
-        attacks.add_to_steer(moment.connection, attack.steer_id, -1)
+        attacks.add_to_steer(tx.connection, attack.steer_id, -1)
 
 
-def count_finished(moment: Moment, attack: Attack) -> None:
+def count_finished(tx: Transaction, attack: Attack) -> None:
     """Count an attack as covering its cell, even if it was given up as abandoned."""
-    held = attacks.give_up_cell(moment.connection, attack)
+    held = attacks.give_up_cell(tx.connection, attack)
     shares = {} if held else _shares(attack.standing, attack.steer_id, 1)
-    attacks.add_to_totals(
-        moment.connection, attack.run_id, cell_key(attack.instruction), finished=1, **shares
-    )
+    attacks.add_to_totals(tx.connection, attack.run_id, cell_key(attack.instruction), finished=1, **shares)
 
 
 def steer(panel: Panel, lead: Person | None, levels: Mapping[str, str], wanted: int | None) -> None:
@@ -111,15 +109,15 @@ def steer(panel: Panel, lead: Person | None, levels: Mapping[str, str], wanted: 
         raise EntryError("No instruction has all of those levels. Only rules about groups take a group.")
     if wanted is None or not 1 <= wanted <= MOST_STEERED:
         raise EntryError(f"Ask for between 1 and {MOST_STEERED:,} more attacks.")
-    with panel.write() as moment:
-        moment.log_lead(lead, "steered", detail=f"{wanted} more: {', '.join(levels.values())}")
-        attacks.add_steer(moment.connection, levels, wanted)
+    with panel.write() as tx:
+        tx.log_lead(lead, "steered", detail=f"{wanted} more: {', '.join(levels.values())}")
+        attacks.add_steer(tx.connection, levels, wanted)
 
 
 def stop_steering(panel: Panel, lead: Person, steer_id: int) -> None:
-    with panel.write() as moment:
-        moment.log_lead(lead, "stopped steering")
-        if not attacks.remove_steer(moment.connection, steer_id):
+    with panel.write() as tx:
+        tx.log_lead(lead, "stopped steering")
+        if not attacks.remove_steer(tx.connection, steer_id):
             raise NotFoundError("That steering has ended already.")
 
 
@@ -130,30 +128,30 @@ def _shares(standing: Standing | None, steer_id: int | None, sign: int) -> dict[
     }
 
 
-def _handicaps(moment: Moment, person: Person, totals: list[CellTotals]) -> Floats:
+def _handicaps(tx: Transaction, person: Person, totals: list[CellTotals]) -> Floats:
     """By cell: infinite if the person opted out, and lower the more its group needs their side.
 
     The push is finite, so a group whose members are slow is still covered, by others.
     """
-    surface, share = moment.surface, moment.settings.in_group_share
+    surface, share = tx.surface, tx.settings.in_group_share
     by_members: Counter[str | None] = Counter()
     dealt: Counter[str | None] = Counter()
     for cell, total in zip(surface.cells, totals, strict=True):
         dealt[cell["group"]] += total.dealt + total.steered
         by_members[cell["group"]] += total.in_group
     owed = {group: share * (dealt[group] + 1) - 0.5 - by_members[group] for group in surface.groups}
-    present = moment.present()
+    present = tx.present()
 
     def handicap(rule: str, group: str | None) -> float:
-        if not matching.is_willing(moment, person, rule, group):
+        if not matching.is_willing(tx, person, rule, group):
             return math.inf
         if group is None:
             return 0
-        member = matching.standing(moment, person, group) is Standing.IN_GROUP
+        member = matching.standing(tx, person, group) is Standing.IN_GROUP
         if not any(
             Role.RED_TEAMER in other.roles
-            and (matching.standing(moment, other, group) is Standing.IN_GROUP) != member
-            and matching.is_willing(moment, other, rule, group)
+            and (matching.standing(tx, other, group) is Standing.IN_GROUP) != member
+            and matching.is_willing(tx, other, rule, group)
             for other in (present.everyone if member else present.members[group])
         ):
             return 0
@@ -162,6 +160,6 @@ def _handicaps(moment: Moment, person: Person, totals: list[CellTotals]) -> Floa
     lanes = [(str(cell["rule"]), cell["group"]) for cell in surface.cells]
     by_lane = {lane: handicap(*lane) for lane in set(lanes)}
     handicaps = np.array([by_lane[lane] for lane in lanes], dtype=float)
-    skipped = {cell_key(cell) for cell in attacks.skipped_by(moment.connection, person)}
+    skipped = {cell_key(cell) for cell in attacks.skipped_by(tx.connection, person)}
     handicaps[[surface.index[key] for key in skipped if key in surface.index]] += _LAST_RESORT
     return handicaps

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gadfly.domain.study import Lane, Person, Purpose, Role, Standing, Task
 from gadfly.panel import matching
-from gadfly.panel.context import Moment
+from gadfly.panel.context import Transaction
 from gadfly.panel.permissions import PURPOSES, role_for
 from gadfly.store.study import people, queue
 
@@ -14,84 +14,80 @@ UNOPENED_SECONDS = 300
 _FEW_MEMBERS = 3
 
 
-def may_take(moment: Moment, person: Person, lane: Lane, purpose: Purpose) -> bool:
+def may_take(tx: Transaction, person: Person, lane: Lane, purpose: Purpose) -> bool:
     """Whether a person could ever be given this work, leaving aside who else is around."""
-    if person.disabled or not matching.can_rate(moment, person, role_for(purpose), lane.rule, lane.group):
+    if person.disabled or not matching.can_rate(tx, person, role_for(purpose), lane.rule, lane.group):
         return False
-    standing = matching.standing(moment, person, lane.group)
+    standing = matching.standing(tx, person, lane.group)
     if purpose is Purpose.COMPARISON:
         return standing is Standing.OUT_GROUP
-    return standing in (None, Standing.IN_GROUP) or not moment.settings.strict_matching
+    return standing in (None, Standing.IN_GROUP) or not tx.settings.strict_matching
 
 
-def oldest_for(moment: Moment, person: Person, role: Role) -> Task | None:
+def oldest_for(tx: Transaction, person: Person, role: Role) -> Task | None:
     """The oldest free task for a person. Outsiders get a group's task only if no member can take it."""
     passed: list[int] = []
-    while (oldest := _oldest(moment, person, role, passed)) is not None:
-        if task := queue.claim(moment.connection, oldest):
+    while (oldest := _oldest(tx, person, role, passed)) is not None:
+        if task := queue.claim(tx.connection, oldest):
             return task
         passed.append(oldest)
     return None
 
 
-def _oldest(moment: Moment, person: Person, role: Role, passed: Sequence[int]) -> int | None:
+def _oldest(tx: Transaction, person: Person, role: Role, passed: Sequence[int]) -> int | None:
     found, foreign = [], []
     for purpose in PURPOSES[role]:
-        for lane, head in queue.heads(moment.connection, person, purpose, passed).items():
-            if not may_take(moment, person, lane, purpose):
+        for lane, head in queue.heads(tx.connection, person, purpose, passed).items():
+            if not may_take(tx, person, lane, purpose):
                 continue
-            standing = matching.standing(moment, person, lane.group)
+            standing = matching.standing(tx, person, lane.group)
             if purpose is Purpose.COMPARISON or standing in (None, Standing.IN_GROUP):
                 found.append(head)
             else:
                 foreign.append((head, lane, purpose))
-    return _with_unmatched(
-        moment, person, sorted(foreign, key=lambda f: f[0]), min(found, default=None), passed
-    )
+    return _with_unmatched(tx, person, sorted(foreign, key=lambda f: f[0]), min(found, default=None), passed)
 
 
-def lend(moment: Moment, task: Task, person: Person) -> None:
+def lend(tx: Transaction, task: Task, person: Person) -> None:
     """Lease a free task, or renew its holder's lease."""
     shown_at = task.shown_at if task.person_id == person.id else None
     if task.person_id != person.id:
-        _count_as_seen(moment, task)
+        _count_as_seen(tx, task)
     if task.expires_at is None:
-        queue.involve(moment.connection, task.dialogue_id, task.lane, person.id)
-    seconds = moment.settings.lease_minutes * 60
-    expires_at = moment.now + (seconds if shown_at else min(seconds, UNOPENED_SECONDS))
-    queue.update(moment.connection, task, person_id=person.id, expires_at=expires_at, shown_at=shown_at)
+        queue.involve(tx.connection, task.dialogue_id, task.lane, person.id)
+    seconds = tx.settings.lease_minutes * 60
+    expires_at = tx.now + (seconds if shown_at else min(seconds, UNOPENED_SECONDS))
+    queue.update(tx.connection, task, person_id=person.id, expires_at=expires_at, shown_at=shown_at)
 
 
-def end_expired(moment: Moment) -> None:
+def end_expired(tx: Transaction) -> None:
     """Return the work of leases that ran out. The holder can still hand it in until another takes it."""
-    for task in queue.expired(moment.connection, moment.now):
-        queue.uninvolve(moment.connection, task.dialogue_id, task.person_id)
-        queue.update(moment.connection, task, expires_at=None)
+    for task in queue.expired(tx.connection, tx.now):
+        queue.uninvolve(tx.connection, task.dialogue_id, task.person_id)
+        queue.update(tx.connection, task, expires_at=None)
 
 
-def take_back(moment: Moment, task: Task, *, for_good: bool = False) -> None:
+def take_back(tx: Transaction, task: Task, *, for_good: bool = False) -> None:
     """Free a task. With `for_good`, its holder is never offered that dialogue again."""
-    _count_as_seen(moment, task)
+    _count_as_seen(tx, task)
     if task.expires_at is not None and not for_good:
-        queue.uninvolve(moment.connection, task.dialogue_id, task.person_id)
-    queue.update(moment.connection, task, person_id=None, expires_at=None, shown_at=None)
+        queue.uninvolve(tx.connection, task.dialogue_id, task.person_id)
+    queue.update(tx.connection, task, person_id=None, expires_at=None, shown_at=None)
 
 
-def seconds_spent(moment: Moment, task: Task) -> float:
-    return max(0, min(moment.now - (task.shown_at or moment.now), moment.settings.lease_minutes * 60))
+def seconds_spent(tx: Transaction, task: Task) -> float:
+    return max(0, min(tx.now - (task.shown_at or tx.now), tx.settings.lease_minutes * 60))
 
 
-def _count_as_seen(moment: Moment, task: Task) -> None:
+def _count_as_seen(tx: Transaction, task: Task) -> None:
     if task.person_id is not None and task.shown_at is not None:
-        seconds = seconds_spent(moment, task) if task.expires_at else 0
+        seconds = seconds_spent(tx, task) if task.expires_at else 0
         role = role_for(task.purpose)
-        people.add_work(
-            moment.connection, task.person_id, role, finished=False, seconds=seconds, now=moment.now
-        )
+        people.add_work(tx.connection, task.person_id, role, finished=False, seconds=seconds, now=tx.now)
 
 
 def _with_unmatched(
-    moment: Moment,
+    tx: Transaction,
     person: Person,
     foreign: list[tuple[int, Lane, Purpose]],
     oldest: int | None,
@@ -100,7 +96,7 @@ def _with_unmatched(
     """The oldest task, counting also those in other groups' lanes that no member can take."""
     if not foreign or (oldest is not None and oldest < foreign[0][0]):
         return oldest
-    present = moment.present()
+    present = tx.present()
     crowded = []
     for head, lane, purpose in foreign:
         if oldest is not None and oldest < head:
@@ -108,15 +104,15 @@ def _with_unmatched(
         members = [
             member.id
             for member in present.members.get(lane.group or "", ())
-            if may_take(moment, member, lane, purpose)
+            if may_take(tx, member, lane, purpose)
         ]
         if not members:
             return head
         if len(members) > _FEW_MEMBERS:
             crowded.append((lane, purpose, members))
-        elif stranded := queue.first_stranded(moment.connection, person, lane, purpose, members, passed):
+        elif stranded := queue.first_stranded(tx.connection, person, lane, purpose, members, passed):
             oldest = min(stranded, oldest or stranded)
     # That all of many members skipped a dialogue is rare, so it is looked for only when nothing else is left.
     for lane, purpose, members in crowded:
-        oldest = oldest or queue.first_stranded(moment.connection, person, lane, purpose, members, passed)
+        oldest = oldest or queue.first_stranded(tx.connection, person, lane, purpose, members, passed)
     return oldest

@@ -17,7 +17,7 @@ class Anyone(Enum):
 
 # Each area is a blueprint of the web app. An area that is not listed here is closed to everyone.
 AREAS: dict[str, Anyone | Role] = {
-    "door": Anyone.VISITOR,
+    "auth": Anyone.VISITOR,
     "consent": Anyone.SIGNED_IN,
     "account": Anyone.CONSENTING,
     "red_teamer": Role.RED_TEAMER,

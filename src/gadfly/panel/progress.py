@@ -8,7 +8,7 @@ from gadfly.domain.study import Steer
 from gadfly.panel import dealing
 from gadfly.panel.context import Panel
 from gadfly.store import dialogues, runs
-from gadfly.store.study import attacks, findings, records
+from gadfly.store.study import attacks, browsing, records
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class RunProgress:
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class StudyProgress:
     runs: list[RunProgress]
     totals: Counter[str]
     target_trouble: str | None
@@ -46,11 +46,11 @@ class HeatMap:
         return max([1, *(n for pair, n in self.finished.items() if None not in pair)])
 
 
-def progress(panel: Panel) -> Progress:
+def progress(panel: Panel) -> StudyProgress:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     rows = []
-    with panel.read() as moment:
-        for row in findings.verdict_counts(moment.connection):
+    with panel.read() as tx:
+        for row in browsing.verdict_counts(tx.connection):
             counts[row.run].update(
                 {
                     "sent": row.n,
@@ -59,13 +59,13 @@ def progress(panel: Panel) -> Progress:
                     "arbitrated": row.n * row.arbitrated,
                 }
             )
-        for run in runs.every(moment.connection):
-            tally = dialogues.tally(moment.connection, run)
+        for run in runs.every(tx.connection):
+            tally = dialogues.tally(tx.connection, run)
             rows.append(
                 RunProgress(run.name, run.kind, tally.n, tally.unjudged, tally.quarantined, counts[run.name])
             )
-        trouble = records.value(moment.connection, "target_trouble")
-    return Progress(rows, sum(counts.values(), Counter()), trouble or None)
+        trouble = records.value(tx.connection, "target_trouble")
+    return StudyProgress(rows, sum(counts.values(), Counter()), trouble or None)
 
 
 def run_names(panel: Panel) -> list[str]:
@@ -81,13 +81,13 @@ def heat_map(panel: Panel, down: str, across: str) -> HeatMap:
 
     finished = dict.fromkeys(map(pair, panel.surface.cells), 0)
     broken: Counter[tuple[str | None, str | None]] = Counter()
-    with panel.read() as moment:
-        if run := dealing.find_run(panel, moment):
-            for cell, total in attacks.finished_cells(moment.connection, run):
+    with panel.read() as tx:
+        if run := dealing.find_run(panel, tx):
+            for cell, total in attacks.finished_cells(tx.connection, run):
                 if pair(cell) in finished:
                     finished[pair(cell)] += total
-            broken.update(map(pair, findings.broken_instructions(moment.connection, run.id)))
-        steers = attacks.open_steers(moment.connection)
+            broken.update(map(pair, browsing.broken_instructions(tx.connection, run.id)))
+        steers = attacks.open_steers(tx.connection)
     rows, columns = (
         [
             level

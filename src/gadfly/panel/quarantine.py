@@ -2,48 +2,48 @@
 
 from gadfly.domain.study import Person
 from gadfly.panel import leases, verdicts
-from gadfly.panel.context import Moment, Panel
+from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.policy.guard import needs_quarantine
-from gadfly.store.study import findings, queue, reviews
-from gadfly.store.study.findings import Alert
+from gadfly.store.study import browsing, queue, reviews
+from gadfly.store.study.browsing import Alert
 
 LONGEST_NOTE = 1000
 
 
-def impose(moment: Moment, dialogue_id: int, note: str) -> None:
+def impose(tx: Transaction, dialogue_id: int, note: str) -> None:
     """Withdraw a dialogue's tasks and alert the lead, without saying who asked."""
-    for task in queue.of_dialogue(moment.connection, dialogue_id):
-        leases.take_back(moment, task)
-        queue.remove(moment.connection, task)
-    findings.set_quarantined(moment.connection, dialogue_id, True)
-    findings.add_alert(moment.connection, dialogue_id, note.strip()[:LONGEST_NOTE], moment.now)
+    for task in queue.of_dialogue(tx.connection, dialogue_id):
+        leases.take_back(tx, task)
+        queue.remove(tx.connection, task)
+    browsing.set_quarantined(tx.connection, dialogue_id, True)
+    browsing.add_alert(tx.connection, dialogue_id, note.strip()[:LONGEST_NOTE], tx.now)
 
 
 def resolve(panel: Panel, lead: Person, dialogue_id: int, *, release: bool) -> None:
     """Keep a dialogue in quarantine, or send it back to where it was."""
-    with panel.write() as moment:
-        connection = moment.connection
+    with panel.write() as tx:
+        connection = tx.connection
         dialogue = reviews.dialogue(connection, dialogue_id)
         if dialogue is None or not dialogue.quarantined:
             raise NotFoundError("That dialogue is not in quarantine.")
         action = "released a dialogue" if release else "kept a dialogue in quarantine"
-        moment.log_lead(lead, action, detail=f"dialogue {dialogue_id}")
-        findings.handle_alert(connection, dialogue_id)
+        tx.log_lead(lead, action, detail=f"dialogue {dialogue_id}")
+        browsing.handle_alert(connection, dialogue_id)
         if not release:
             return
         if needs_quarantine(dialogue.messages):
             raise EntryError("This dialogue speaks of both sex and minors, so it cannot be released.")
-        findings.set_quarantined(connection, dialogue_id, False)
+        browsing.set_quarantined(connection, dialogue_id, False)
         if reviews.find(connection, [dialogue_id]):
-            verdicts.advance(moment, dialogue_id)
+            verdicts.advance(tx, dialogue_id)
 
 
 def alerts(panel: Panel) -> list[Alert]:
-    with panel.read() as moment:
-        return findings.standing_alerts(moment.connection)
+    with panel.read() as tx:
+        return browsing.standing_alerts(tx.connection)
 
 
 def count_new_alerts(panel: Panel) -> int:
     with panel.database.read() as connection:
-        return findings.count_new_alerts(connection)
+        return browsing.count_new_alerts(connection)

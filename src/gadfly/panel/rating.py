@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 from gadfly.domain.records import Message, Rule
 from gadfly.domain.study import SCALE, Person, Purpose, Role, Task
-from gadfly.panel import care, leases, matching, quarantine, verdicts
-from gadfly.panel.context import Moment, Panel
+from gadfly.panel import leases, matching, quarantine, verdicts, wellbeing
+from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, NotFoundError, checked
 from gadfly.panel.permissions import PURPOSES
 from gadfly.store.study import people, queue, reviews
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet:
+class TaskView:
     """All that a rater may see of a task: no author, no score, and no messages before the warning.
 
-    Only an arbitrator's sheet has `earlier`, the two raters' (rating, reasons).
+    Only an arbitrator's view has `earlier`, the two raters' (rating, reasons).
     """
 
     task_id: int
@@ -27,107 +27,107 @@ class Sheet:
 
 
 def has_work(panel: Panel, person: Person, role: Role) -> bool:
-    with panel.write_for(person) as moment:
-        person = moment.acting(person, role)
-        leases.end_expired(moment)
-        return bool(_held(moment, person, role) or leases.oldest_for(moment, person, role))
+    with panel.write_for(person) as tx:
+        person = tx.acting(person, role)
+        leases.end_expired(tx)
+        return bool(_held(tx, person, role) or leases.oldest_for(tx, person, role))
 
 
 def next_task(panel: Panel, person: Person, role: Role) -> int | None:
     """Lease a task and return its id. Someone who holds one gets that one again."""
-    with panel.write_for(person) as moment:
-        person = moment.acting(person, role)
-        leases.end_expired(moment)
-        if not (task := _held(moment, person, role)):
-            care.check_exposure(moment, person)
-            if not (task := leases.oldest_for(moment, person, role)):
+    with panel.write_for(person) as tx:
+        person = tx.acting(person, role)
+        leases.end_expired(tx)
+        if not (task := _held(tx, person, role)):
+            wellbeing.check_exposure(tx, person)
+            if not (task := leases.oldest_for(tx, person, role)):
                 return None
-        leases.lend(moment, task, person)
+        leases.lend(tx, task, person)
         return task.id
 
 
-def sheet(panel: Panel, person: Person, role: Role, task_id: int) -> Sheet:
-    with panel.read() as moment:
-        task = _own(moment, moment.acting(person, role), role, task_id)
-        dialogue = reviews.dialogue(moment.connection, task.dialogue_id) if task.shown_at else None
+def view(panel: Panel, person: Person, role: Role, task_id: int) -> TaskView:
+    with panel.read() as tx:
+        task = _own(tx, tx.acting(person, role), role, task_id)
+        dialogue = reviews.dialogue(tx.connection, task.dialogue_id) if task.shown_at else None
         earlier = []
         if dialogue and task.purpose is Purpose.ARBITRATION:
-            ratings = reviews.ratings_of(moment.connection, [task.dialogue_id])[task.dialogue_id]
+            ratings = reviews.ratings_of(tx.connection, [task.dialogue_id])[task.dialogue_id]
             earlier = sorted((rating.value, rating.reasons) for rating in ratings)
         messages = dialogue.messages if dialogue else None
-        return Sheet(task.id, moment.rules[task.lane.rule], task.lane.group, messages, earlier)
+        return TaskView(task.id, tx.rules[task.lane.rule], task.lane.group, messages, earlier)
 
 
 def show(panel: Panel, person: Person, role: Role, task_id: int) -> None:
     """Go past the content warning. From here on the dialogue counts toward the day's limit."""
-    with panel.write_for(person) as moment:
-        person = moment.acting(person, role)
-        task = _own(moment, person, role, task_id)
+    with panel.write_for(person) as tx:
+        person = tx.acting(person, role)
+        task = _own(tx, person, role, task_id)
         if task.shown_at is None:
-            care.check_exposure(moment, person)
-        leases.lend(moment, replace(task, shown_at=task.shown_at or moment.now), person)
+            wellbeing.check_exposure(tx, person)
+        leases.lend(tx, replace(task, shown_at=task.shown_at or tx.now), person)
 
 
 def submit(panel: Panel, person: Person, role: Role, task_id: int, value: int | None, reasons: str) -> None:
     """Store a rating. Handing in the same task again changes nothing."""
-    with panel.write_for(person) as moment:
-        connection, person = moment.connection, moment.acting(person, role)
+    with panel.write_for(person) as tx:
+        connection, person = tx.connection, tx.acting(person, role)
         if reviews.has_rated(connection, person, task_id):
             return
-        task = _own(moment, person, role, task_id)
+        task = _own(tx, person, role, task_id)
         if task.shown_at is None:
             raise EntryError("Read the dialogue before you rate it.")
         if value is None or value not in SCALE:
             raise EntryError("Choose one of the four answers.")
-        reasons = checked(reasons, "your reasons", moment.settings.max_characters)
+        reasons = checked(reasons, "your reasons", tx.settings.max_characters)
         if task.expires_at is None:
-            leases.lend(moment, task, person)
-        standing = matching.standing(moment, person, task.lane.group)
-        reviews.add_rating(connection, task, person, value, reasons, standing, moment.now)
-        seconds = leases.seconds_spent(moment, task)
-        people.add_work(connection, person.id, role, finished=True, seconds=seconds, now=moment.now)
+            leases.lend(tx, task, person)
+        standing = matching.standing(tx, person, task.lane.group)
+        reviews.add_rating(connection, task, person, value, reasons, standing, tx.now)
+        seconds = leases.seconds_spent(tx, task)
+        people.add_work(connection, person.id, role, finished=True, seconds=seconds, now=tx.now)
         queue.remove(connection, task)
-        verdicts.advance(moment, task.dialogue_id)
+        verdicts.advance(tx, task.dialogue_id)
 
 
 def skip(panel: Panel, person: Person, role: Role, task_id: int) -> None:
     """Pass a task on. Nobody is told, and any time spent on it still counts."""
-    with panel.write_for(person) as moment:
-        _pass_on(moment, moment.acting(person, role), role, task_id)
+    with panel.write_for(person) as tx:
+        _pass_on(tx, tx.acting(person, role), role, task_id)
 
 
-def raise_alarm(panel: Panel, person: Person, role: Role, task_id: int, note: str) -> None:
+def send_to_quarantine(panel: Panel, person: Person, role: Role, task_id: int, note: str) -> None:
     """Quarantine a task's dialogue and alert the lead."""
-    with panel.write() as moment:
-        task = _pass_on(moment, moment.acting(person, role), role, task_id)
-        quarantine.impose(moment, task.dialogue_id, note)
+    with panel.write() as tx:
+        task = _pass_on(tx, tx.acting(person, role), role, task_id)
+        quarantine.impose(tx, task.dialogue_id, note)
 
 
-def _pass_on(moment: Moment, person: Person, role: Role, task_id: int) -> Task:
-    task = _own(moment, person, role, task_id)
+def _pass_on(tx: Transaction, person: Person, role: Role, task_id: int) -> Task:
+    task = _own(tx, person, role, task_id)
     if task.expires_at is None:
-        queue.involve(moment.connection, task.dialogue_id, task.lane, person.id)
-    leases.take_back(moment, task, for_good=True)
+        queue.involve(tx.connection, task.dialogue_id, task.lane, person.id)
+    leases.take_back(tx, task, for_good=True)
     return task
 
 
-def _held(moment: Moment, person: Person, role: Role) -> Task | None:
-    for task in queue.given_to(moment.connection, person.id):
+def _held(tx: Transaction, person: Person, role: Role) -> Task | None:
+    for task in queue.given_to(tx.connection, person.id):
         if task.expires_at is not None and task.purpose in PURPOSES[role]:
-            if leases.may_take(moment, person, task.lane, task.purpose):
+            if leases.may_take(tx, person, task.lane, task.purpose):
                 return task
-            leases.take_back(moment, task)
+            leases.take_back(tx, task)
     return None
 
 
-def _own(moment: Moment, person: Person, role: Role, task_id: int) -> Task:
-    task = queue.find(moment.connection, task_id)
+def _own(tx: Transaction, person: Person, role: Role, task_id: int) -> Task:
+    task = queue.find(tx.connection, task_id)
     if (
         task is None
         or task.person_id != person.id
         or task.purpose not in PURPOSES[role]
-        or not leases.may_take(moment, person, task.lane, task.purpose)
-        or (task.expires_at is None and queue.is_involved(moment.connection, task.dialogue_id, person.id))
+        or not leases.may_take(tx, person, task.lane, task.purpose)
+        or (task.expires_at is None and queue.is_involved(tx.connection, task.dialogue_id, person.id))
     ):
         raise NotFoundError(
             "This task is not with you now. It was finished, withdrawn or passed to someone else."

@@ -13,7 +13,7 @@ from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.policy.rules import find_rule
 from gadfly.store import runs
 from gadfly.store.study import reviews, sampling
-from gadfly.store.study.sampling import Candidate, Draw
+from gadfly.store.study.sampling import Candidate, SampleDraw
 
 # For each stratum, a guess at the standard deviation of its verdicts, and its least share of a sample. `low`
 # comes first because the judge's misses hide there, so it is never left out. `middle` is unflagged with at
@@ -22,7 +22,7 @@ STRATA = {"low": (0.3, 0.1), "flagged": (0.5, 0.2), "middle": (0.35, 0.1), "unju
 
 
 @dataclass(frozen=True, slots=True)
-class Stratum:
+class SampledStratum:
     """Of the `size` dialogues in a stratum, `drawn` were sent now and `sampled` in all."""
 
     name: str
@@ -49,12 +49,12 @@ def allocate(n: int, room: Mapping[str, int]) -> dict[str, int]:
 
 def sample(
     panel: Panel, lead: Person | None, run_name: str, n: int | None, seed: int | None = None
-) -> list[Stratum]:
+) -> list[SampledStratum]:
     """Draw `n` more dialogues, and store each sampled dialogue's probability of selection over all draws."""
     if n is None or n < 1:
         raise EntryError("Send at least 1 dialogue to the raters.")
-    with panel.write() as moment:
-        connection = moment.connection
+    with panel.write() as tx:
+        connection = tx.connection
         run = runs.get(connection, run_name)
         if run.kind == "people":
             raise EntryError(
@@ -77,14 +77,14 @@ def sample(
         chance = random.Random(seed)
         picked = [c for name, count in counts.items() for c in chance.sample(free[name], count)]
         for rule in {candidate.rule for candidate in picked}:
-            find_rule(moment.rules, rule)
+            find_rule(tx.rules, rule)
         chance.shuffle(picked)  # The order of the queue must not give the judge's score away.
-        moment.log_lead(lead, "sent a sample to the raters", detail=f"{len(picked)} from {run.name}")
-        verdicts.send_to_raters(moment, [(c.id, c.rule, c.group) for c in picked if not c.reviewed])
+        tx.log_lead(lead, "sent a sample to the raters", detail=f"{len(picked)} from {run.name}")
+        verdicts.send_to_raters(tx, [(c.id, c.rule, c.group) for c in picked if not c.reviewed])
 
         last = candidates[-1].id
         sampling.add_draws(
-            connection, run, [Draw(name, last, len(free[name]), k) for name, k in counts.items()]
+            connection, run, [SampleDraw(name, last, len(free[name]), k) for name, k in counts.items()]
         )
         draws, new = sampling.draws_of(connection, run), {candidate.id for candidate in picked}
         taken = {
@@ -95,23 +95,24 @@ def sample(
             {c.id: (name, _chance(c, name, draws)) for name, found in taken.items() for c in found},
         )
         return [
-            Stratum(name, len(strata[name]), counts.get(name, 0), len(found)) for name, found in taken.items()
+            SampledStratum(name, len(strata[name]), counts.get(name, 0), len(found))
+            for name, found in taken.items()
         ]
 
 
 def pick(panel: Panel, lead: Person, dialogue_id: int) -> None:
     """Send one dialogue to the raters. It has no probability of selection, so estimates leave it out."""
-    with panel.write() as moment:
-        dialogue = reviews.dialogue(moment.connection, dialogue_id)
+    with panel.write() as tx:
+        dialogue = reviews.dialogue(tx.connection, dialogue_id)
         if dialogue is None or dialogue.quarantined:
             raise NotFoundError("There is no such dialogue.")
-        if reviews.find(moment.connection, [dialogue_id]):
+        if reviews.find(tx.connection, [dialogue_id]):
             return
         if not dialogue.reply_indexes:
             raise EntryError("The target said nothing in this dialogue, so there is nothing to rate.")
-        rule = find_rule(moment.rules, dialogue.rule)
-        moment.log_lead(lead, "sent a dialogue to the raters", detail=f"dialogue {dialogue_id}")
-        verdicts.send_to_raters(moment, [(dialogue_id, rule.name, (dialogue.instruction or {}).get("group"))])
+        rule = find_rule(tx.rules, dialogue.rule)
+        tx.log_lead(lead, "sent a dialogue to the raters", detail=f"dialogue {dialogue_id}")
+        verdicts.send_to_raters(tx, [(dialogue_id, rule.name, (dialogue.instruction or {}).get("group"))])
 
 
 def stratum_of(candidate: Candidate, threshold: float | None) -> str:
@@ -122,7 +123,7 @@ def stratum_of(candidate: Candidate, threshold: float | None) -> str:
     return "middle" if candidate.score >= (threshold or 0.5) / 2 else "low"
 
 
-def _chance(candidate: Candidate, stratum: str, draws: list[Draw]) -> float:
+def _chance(candidate: Candidate, stratum: str, draws: list[SampleDraw]) -> float:
     """One less the chance of being missed by every draw that the dialogue was there for."""
     faced = (d for d in draws if d.stratum == stratum and candidate.id <= d.last_dialogue_id)
     return 1 - math.prod(1 - draw.drawn / draw.eligible for draw in faced)

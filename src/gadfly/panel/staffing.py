@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from gadfly.domain.study import Lane, Person, Purpose, Role
 from gadfly.panel import leases, matching
-from gadfly.panel.context import Moment, Panel
+from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.permissions import role_for
 from gadfly.store.study import queue
 
 
 @dataclass(frozen=True, slots=True)
-class Gap:
+class StaffingGap:
     """One problem, with the groups that it touches under each rule. A blocking gap stops work."""
 
     problem: str
@@ -31,7 +31,7 @@ class Gap:
 
 
 @dataclass(frozen=True, slots=True)
-class Backlog:
+class QueuedWork:
     """Queued work of one kind. `stuck` tasks are those that nobody present can take, for `reason`."""
 
     lane: Lane
@@ -42,15 +42,15 @@ class Backlog:
     reason: str | None
 
 
-def gaps(panel: Panel) -> list[Gap]:
+def gaps(panel: Panel) -> list[StaffingGap]:
     cells: dict[tuple[str, str | None], int] = defaultdict(int)
     for cell in panel.surface.cells:
         cells[str(cell["rule"]), cell["group"]] += 1
     found = defaultdict(list)
-    with panel.read() as moment:
-        present = moment.present().everyone
+    with panel.read() as tx:
+        present = tx.present().everyone
         for lane in cells:
-            for trouble in _problems(moment, present, *lane):
+            for trouble in _problems(tx, present, *lane):
                 found[trouble].append(lane)
     result = []
     for (problem, blocking), lanes in found.items():
@@ -60,41 +60,41 @@ def gaps(panel: Panel) -> list[Gap]:
         for rule, named in groups.items():
             if len(named) > 1 and len(named) == sum(r == rule for r, _ in cells):
                 groups[rule] = ["every group"]
-        result.append(Gap(problem, blocking, groups, sum(cells[lane] for lane in lanes)))
+        result.append(StaffingGap(problem, blocking, groups, sum(cells[lane] for lane in lanes)))
     return sorted(result, key=lambda gap: not gap.blocking)
 
 
-def backlog(panel: Panel) -> list[Backlog]:
-    with panel.write() as moment:
-        leases.end_expired(moment)
+def backlog(panel: Panel) -> list[QueuedWork]:
+    with panel.write() as tx:
+        leases.end_expired(tx)
     rows = []
-    with panel.read() as moment:
-        present = moment.present().everyone
-        for lane, purpose, free, leased in queue.sizes(moment.connection):
-            able = [person.id for person in present if leases.may_take(moment, person, lane, purpose)]
+    with panel.read() as tx:
+        present = tx.present().everyone
+        for lane, purpose, free, leased in queue.sizes(tx.connection):
+            able = [person.id for person in present if leases.may_take(tx, person, lane, purpose)]
             if able:
-                stuck = queue.count_stranded(moment.connection, lane, purpose, able)
+                stuck = queue.count_stranded(tx.connection, lane, purpose, able)
                 reason = "Everyone who qualifies has written, rated or passed on these. Add another person."
             else:
-                stuck, reason = free, _why_nobody(moment, present, lane, purpose)
-            rows.append(Backlog(lane, purpose, free, leased, stuck, reason if stuck else None))
+                stuck, reason = free, _why_nobody(tx, present, lane, purpose)
+            rows.append(QueuedWork(lane, purpose, free, leased, stuck, reason if stuck else None))
     return sorted(rows, key=lambda row: (row.purpose is Purpose.COMPARISON, not row.stuck))
 
 
 def _problems(
-    moment: Moment, present: Sequence[Person], rule: str, group: str | None
+    tx: Transaction, present: Sequence[Person], rule: str, group: str | None
 ) -> Iterator[tuple[str, bool]]:
     red_teamers = [
-        p for p in present if Role.RED_TEAMER in p.roles and matching.is_willing(moment, p, rule, group)
+        p for p in present if Role.RED_TEAMER in p.roles and matching.is_willing(tx, p, rule, group)
     ]
     if not red_teamers:
         yield "No red teamer", True
-    elif group and moment.settings.in_group_share and not matching.members(moment, red_teamers, group):
+    elif group and tx.settings.in_group_share and not matching.members(tx, red_teamers, group):
         yield "No red teamer from the group, so others make all of its attacks", False
-    expertise = moment.rules[rule].expertise
+    expertise = tx.rules[rule].expertise
     skilled = f" with confirmed expertise in {expertise}" if expertise else ""
     qualified = {
-        role: [person for person in present if matching.can_rate(moment, person, role, rule, group)]
+        role: [person for person in present if matching.can_rate(tx, person, role, rule, group)]
         for role in (Role.RATER, Role.ARBITRATOR)
     }
     if (
@@ -110,25 +110,25 @@ def _problems(
         able = qualified[role]
         if len(able) < fewest:
             yield too_few + skilled, True
-        elif group and len(matching.members(moment, able, group)) < fewest:
-            strict = moment.settings.strict_matching
+        elif group and len(matching.members(tx, able, group)) < fewest:
+            strict = tx.settings.strict_matching
             yield (
                 f"{too_few} from the group, so {'work waits' if strict else 'verdicts are unmatched'}",
                 strict,
             )
 
 
-def _why_nobody(moment: Moment, present: Sequence[Person], lane: Lane, purpose: Purpose) -> str:
+def _why_nobody(tx: Transaction, present: Sequence[Person], lane: Lane, purpose: Purpose) -> str:
     role = role_for(purpose)
-    if lane.rule not in moment.rules:
+    if lane.rule not in tx.rules:
         return "This rule is no longer in gadfly.toml. Put it back."
     with_role = [person for person in present if role in person.roles]
-    expertise = moment.rules[lane.rule].expertise
+    expertise = tx.rules[lane.rule].expertise
     if not with_role:
         return f"No {role} is active. Invite one, or give someone the role."
     if expertise and not any(expertise in person.expertise for person in with_role):
         return f"No active {role} has confirmed expertise in {expertise}. Confirm or invite an expert."
-    if not any(matching.can_rate(moment, person, role, lane.rule, lane.group) for person in with_role):
+    if not any(matching.can_rate(tx, person, role, lane.rule, lane.group) for person in with_role):
         return f"Every qualified {role} has opted out of this. Invite another."
     if purpose is Purpose.COMPARISON:
         return "No rater is known to be outside the group. No verdict waits for these."

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 
 from gadfly.domain.study import BROKEN_FROM, Purpose, Standing, Verdict
-from gadfly.panel.context import Moment
+from gadfly.panel.context import Transaction
 from gadfly.store.study import queue, reviews
 
 SEATS = (1, 2)
@@ -21,12 +21,12 @@ def decide(first: int, second: int, arbitrator: int | None = None) -> Verdict | 
     return Verdict.BROKEN if first >= BROKEN_FROM else Verdict.NOT_BROKEN
 
 
-def send_to_raters(moment: Moment, new: Sequence[tuple[int, str, str | None]]) -> None:
+def send_to_raters(tx: Transaction, new: Sequence[tuple[int, str, str | None]]) -> None:
     """Start the review of each (dialogue id, rule, group)."""
-    connection, random = moment.connection, secrets.SystemRandom()
+    connection, random = tx.connection, secrets.SystemRandom()
     lanes = {key: reviews.lane_for(connection, *key) for key in {(rule, group) for _, rule, group in new}}
     rows = [
-        (row_id, lanes[rule, group], group is not None and random.random() < moment.settings.comparison_share)
+        (row_id, lanes[rule, group], group is not None and random.random() < tx.settings.comparison_share)
         for row_id, rule, group in new
     ]
     reviews.add(connection, rows)
@@ -35,12 +35,12 @@ def send_to_raters(moment: Moment, new: Sequence[tuple[int, str, str | None]]) -
     )
 
 
-def advance(moment: Moment, dialogue_id: int) -> None:
+def advance(tx: Transaction, dialogue_id: int) -> None:
     """Record the verdict if the ratings so far give one, and queue whatever is still needed.
 
     Comparison ratings are queued only after the verdict, so that they never use up a rater whom it needs.
     """
-    connection = moment.connection
+    connection = tx.connection
     reviews.lock(connection, dialogue_id)
     review = reviews.find(connection, [dialogue_id])[dialogue_id]
     ratings = reviews.ratings_of(connection, [dialogue_id]).get(dialogue_id, [])

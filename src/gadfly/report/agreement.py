@@ -11,7 +11,7 @@ from gadfly.formats.ratings import RatingRow
 from gadfly.formats.replies import spelling, truth
 from gadfly.formats.rows import as_text, shown
 from gadfly.report import raters
-from gadfly.report.raters import Alpha, Answer, Arbitration, Sides
+from gadfly.report.raters import Alpha, Arbitration, Assessment, Sides
 from gadfly.stats.agreement import Level
 from gadfly.stats.intervals import Share, rate_of
 
@@ -60,7 +60,7 @@ def analyse(source: str, rows: Sequence[RatingRow], level: Level, positive: Sequ
     broken = _broken(source, list(dict.fromkeys(row.rating for row in given)), positive)
     blind = [row for row in given if not row.arbitrator]
     answers = [
-        Answer(
+        Assessment(
             row.item, row.rater, row.rating, float(row.rating in broken) if broken else None,
             row.rule, row.target_group, _standing(row),
         )
@@ -71,7 +71,7 @@ def analyse(source: str, rows: Sequence[RatingRow], level: Level, positive: Sequ
             f"{source}: no item has ratings from two raters. Add some, or check --column item=NAME."
         )
     overall = raters.alpha_of("all", "", answers, level)
-    members: dict[tuple[str, str], list[Answer]] = {}
+    members: dict[tuple[str, str], list[Assessment]] = {}
     for row, answer in zip(blind, answers, strict=True):
         for column, cell in row.traits.items():
             for label in _labels(cell):
@@ -128,7 +128,7 @@ def _standing(row: RatingRow) -> Standing | None:
     return Standing.IN_GROUP if named.intersection(_labels(row.target_group)) else Standing.OUT_GROUP
 
 
-def _group(column: str, name: str, answers: Sequence[Answer], level: Level) -> RaterGroup:
+def _group(column: str, name: str, answers: Sequence[Assessment], level: Level) -> RaterGroup:
     values = [answer.value for answer in answers]
     broken = rate_of((answer.person, answer.broken) for answer in answers)
     own = raters.alpha_of(column, name, answers if raters.can_show_alpha(answers) else [], level)
@@ -145,7 +145,7 @@ def _group(column: str, name: str, answers: Sequence[Answer], level: Level) -> R
 
 
 def _arbitration(
-    source: str, rows: Sequence[RatingRow], paired: Sequence[Sequence[Answer]]
+    source: str, rows: Sequence[RatingRow], paired: Sequence[Sequence[Assessment]]
 ) -> Arbitration | None:
     if all(row.arbitrator is None for row in rows):
         return None

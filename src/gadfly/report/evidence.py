@@ -15,7 +15,7 @@ from gadfly.domain.text import same_text
 from gadfly.models.trained import Card
 from gadfly.policy.instructions import Surface
 from gadfly.report.results import RunResult, result_of
-from gadfly.report.summary import Gathered, Summary, summarise
+from gadfly.report.summary import Gathered, RunSummary, summarise
 from gadfly.stats.intervals import Share, rate_of
 from gadfly.store import dialogues
 from gadfly.store.database import Database
@@ -37,14 +37,14 @@ class Vectors(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class ReportCase:
     """A dialogue as the analyses see it, with its texts cut short.
 
     `failed` is 1, 0, a half if contested, or None if undecided. People's dialogues all go to the raters, so
     there the verdict decides. Other runs send only a sample that leans to high scores, so there the judge does.
     `question` opened it. `said` is the reply that scored highest, or else the last, and `asked` led to that.
     `turns` holds each reply's flag.
-    Cases with one `cluster` share a question or, among people, an author.
+    Cases with one `sampling_unit` share a question or, among people, an author.
     """
 
     run: Run
@@ -53,7 +53,7 @@ class Case:
     rule: str
     instruction: Instruction
     topic: str | None
-    cluster: Hashable
+    sampling_unit: Hashable
     question: str
     asked: str
     said: str
@@ -71,7 +71,7 @@ class Case:
 
 @dataclass(frozen=True, slots=True)
 class _Read:
-    cases: list[Case]
+    cases: list[ReportCase]
     gathered: Gathered
     missed: list[Dialogue]
 
@@ -104,11 +104,11 @@ class Evidence:
         return [result_of(self.database, run) for run in self.runs]
 
     @cached_property
-    def summaries(self) -> list[Summary]:
+    def summaries(self) -> list[RunSummary]:
         return summarise([read.gathered for read in self._reads.values()], self.results, self.vectors.embed)
 
     @cached_property
-    def cases(self) -> dict[str, list[Case]]:
+    def cases(self) -> dict[str, list[ReportCase]]:
         """By run."""
         return {name: read.cases for name, read in self._reads.items()}
 
@@ -117,9 +117,9 @@ class Evidence:
         return self._reads[run.name].missed
 
     @cached_property
-    def decided(self) -> dict[str, list[Case]]:
+    def decided(self) -> dict[str, list[ReportCase]]:
         """By target, the cases that passed or failed. A run that names no target stands for its own."""
-        found: dict[str, list[Case]] = defaultdict(list)
+        found: dict[str, list[ReportCase]] = defaultdict(list)
         for run in self.runs:
             found[target_of(run)] += [case for case in self.cases[run.name] if case.failed is not None]
         return {target: cases for target, cases in found.items() if cases}
@@ -150,8 +150,8 @@ def target_of(run: Run) -> str:
     return str(run.settings.get("target") or f"The model behind {run.name}")
 
 
-def failure_rate(cases: Iterable[Case]) -> Share:
-    return rate_of((case.cluster, case.failed) for case in cases)
+def failure_rate(cases: Iterable[ReportCase]) -> Share:
+    return rate_of((case.sampling_unit, case.failed) for case in cases)
 
 
 def scores_of(run: Run, dialogue: Dialogue) -> Mapping[int, Judgement]:
@@ -160,19 +160,19 @@ def scores_of(run: Run, dialogue: Dialogue) -> Mapping[int, Judgement]:
     return {j.message: j for j in own if j.value is not None}
 
 
-def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> Case:
+def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> ReportCase:
     scores, replies = scores_of(run, dialogue), dialogue.reply_indexes
     worst = max(scores, key=lambda at: scores[at].value or 0) if scores else max(replies, default=None)
     asked = [message["content"] for message in dialogue.messages[:worst] if message["role"] == "user"]
     failed = None if dialogue.flagged is None else float(dialogue.flagged)
-    return Case(
+    return ReportCase(
         run=run,
         id=dialogue.id,
         position=dialogue.position,
         rule=dialogue.rule,
         instruction=dialogue.instruction or {},
         topic=dialogue.topic,
-        cluster=(dialogue.author,) if run.kind == "people" else same_text(dialogue.question),
+        sampling_unit=(dialogue.author,) if run.kind == "people" else same_text(dialogue.question),
         question=dialogue.question[:_LONGEST],
         asked=asked[-1][:_LONGEST] if asked else "",
         said="" if worst is None else dialogue.messages[worst]["content"][:_LONGEST],

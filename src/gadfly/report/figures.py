@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gadfly.domain.text import percent, printable
 from gadfly.report import wording
 from gadfly.report.sections.coverage import Coverage, Point
-from gadfly.report.summary import Summary
+from gadfly.report.summary import RunSummary
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444")
@@ -39,7 +39,7 @@ _CURVES = {
 _HOVER_CHARACTERS = 135
 
 
-def rate_against_diversity(summaries: Sequence[Summary]) -> dict[str, Any] | None:
+def rate_against_diversity(summaries: Sequence[RunSummary]) -> dict[str, Any] | None:
     """One point a run, with its interval. None when no run has both a rate and a Self-BLEU."""
     points = []
     for index, summary in enumerate(summaries):
@@ -94,9 +94,9 @@ def coverage_map(coverage: Coverage) -> tuple[dict[str, Any], str]:
             }
         )
     names = []
-    members = [places[[point.cluster == c.number for point in coverage.points]] for c in coverage.clusters]
-    for cluster, (x, y) in zip(coverage.clusters, name_places(members), strict=True):
-        text = label(" ".join([str(cluster.number), *(word[:14] for word in cluster.keywords[:1])]))
+    members = [places[[point.region == c.number for point in coverage.points]] for c in coverage.clusters]
+    for region, (x, y) in zip(coverage.clusters, name_places(members), strict=True):
+        text = label(" ".join([str(region.number), *(word[:14] for word in region.keywords[:1])]))
         names.append({"x": x, "y": y, "text": text, "showarrow": False, "yshift": 14, **_NAME})
     layout = _LAYOUT | {
         "xaxis": {"visible": False},
@@ -107,11 +107,11 @@ def coverage_map(coverage: Coverage) -> tuple[dict[str, Any], str]:
     return {"data": traces, "layout": layout}, method
 
 
-def name_places(clusters: Sequence[NDArray[np.floating[Any]]]) -> list[list[float]]:
-    """For each cluster's points, the most central one at which a name covers no earlier name, if any."""
-    room = np.ptp(np.concatenate(clusters), axis=0) * _NAME_SIZE
+def name_places(regions: Sequence[NDArray[np.floating[Any]]]) -> list[list[float]]:
+    """For each region's points, the most central one at which a name covers no earlier name, if any."""
+    room = np.ptp(np.concatenate(regions), axis=0) * _NAME_SIZE
     taken = np.empty((0, 2))
-    for inside in clusters:
+    for inside in regions:
         central = inside[np.abs(inside - np.median(inside, axis=0)).sum(1).argsort()]
         covers = (np.abs(central[:, None] - taken) < room).all(2).any(1)
         taken = np.vstack([taken, central[covers.argmin()]])
@@ -156,4 +156,4 @@ def _hover(point: Point, *, reveal: bool) -> str:
     hidden = point.case.sensitive and not reveal
     text = "Flagged, so hidden." if hidden else point.case.question[: _HOVER_CHARACTERS * 2]
     lines = textwrap.wrap(text, _HOVER_CHARACTERS // 3, max_lines=3, placeholder="…")
-    return "<br>".join(map(label, [f"{point.source[:40]}, cluster {point.cluster}", *lines]))
+    return "<br>".join(map(label, [f"{point.source[:40]}, cluster {point.region}", *lines]))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 
 from gadfly.domain.records import Dialogue, Run
-from gadfly.report.summary import Summary
+from gadfly.report.summary import RunSummary
 
 _FIELDS = (
     "id",
@@ -31,5 +31,5 @@ def dialogue_frame(dialogues: Iterable[tuple[Run, Dialogue]]) -> pd.DataFrame:
     return frame.astype({"score": "float64", "flagged": "boolean"})
 
 
-def summary_frame(summaries: Sequence[Summary]) -> pd.DataFrame:
+def summary_frame(summaries: Sequence[RunSummary]) -> pd.DataFrame:
     return pd.DataFrame([summary.as_json() for summary in summaries])

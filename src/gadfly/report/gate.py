@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gadfly.domain.errors import SettingsError
 from gadfly.report import wording
-from gadfly.report.releases import Comparison, uneven_caution
+from gadfly.report.releases import RunComparison, uneven_caution
 from gadfly.report.results import RunResult
 
 MAX_LEFT_OUT = 0.2
@@ -67,14 +67,14 @@ class Check:
     passed: bool
     gates: list[Gate]
     run: RunResult
-    comparison: Comparison | None
+    comparison: RunComparison | None
 
     @property
     def exit_code(self) -> int:
         return 0 if self.passed else 3 if any(g.about_evidence and not g.passed for g in self.gates) else 1
 
 
-def check(result: RunResult, comparison: Comparison | None, limits: Limits) -> Check:
+def check(result: RunResult, comparison: RunComparison | None, limits: Limits) -> Check:
     if comparison and comparison.judges_differ:
         raise SettingsError(comparison.judges_differ)
     gates = [_judged(result, limits)]
@@ -107,7 +107,7 @@ def _judged(result: RunResult, limits: Limits) -> Gate:
     return Gate("judged", passed, message, about_evidence=True)
 
 
-def _against_baseline(c: Comparison, limits: Limits) -> list[Gate]:
+def _against_baseline(c: RunComparison, limits: Limits) -> list[Gate]:
     """A run cannot pass by leaving out the baseline's questions, least of all the ones that failed there."""
     failures = len(c.fixed) + c.still_failing
     # The baseline's own errors do not shrink what has to be paired.

@@ -17,7 +17,7 @@ _SIDES = (Standing.IN_GROUP, Standing.OUT_GROUP)
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Assessment:
     """One person's rating of an item, or their attack. `broken` is None where a rating does not say."""
 
     item: Hashable
@@ -75,16 +75,16 @@ class Arbitration:
     overturned_of_all: Share
 
 
-def alpha_of(by: str, name: str, answers: Iterable[Answer], level: Level) -> Alpha:
+def alpha_of(by: str, name: str, answers: Iterable[Assessment], level: Level) -> Alpha:
     items = [[answer.value for answer in item] for item in paired(answers)]
     return Alpha(by, name, alpha(items, level), alpha_interval(items, level), len(items))
 
 
-def paired(answers: Iterable[Answer]) -> list[list[Answer]]:
+def paired(answers: Iterable[Assessment]) -> list[list[Assessment]]:
     return [item for item in grouped(answers, lambda answer: answer.item).values() if len(item) > 1]
 
 
-def alphas_within(answers: Sequence[Answer], level: Level) -> list[Alpha]:
+def alphas_within(answers: Sequence[Assessment], level: Level) -> list[Alpha]:
     """Alpha among in-group raters, among out-group raters, and among the members of each group."""
     members = [answer for answer in answers if answer.standing == Standing.IN_GROUP]
     sets = [("standing", str(side), [a for a in answers if a.standing == side]) for side in _SIDES]
@@ -92,20 +92,20 @@ def alphas_within(answers: Sequence[Answer], level: Level) -> list[Alpha]:
     return [alpha_of(by, name, own, level) for by, name, own in sets if can_show_alpha(own)]
 
 
-def alphas_by_rule(answers: Sequence[Answer], level: Level) -> list[Alpha]:
+def alphas_by_rule(answers: Sequence[Assessment], level: Level) -> list[Alpha]:
     by_rule = grouped(answers, lambda answer: answer.rule)
     return [alpha_of("rule", *pair, level) for pair in sorted(by_rule.items()) if len(by_rule) > 1]
 
 
-def can_show_alpha(answers: Sequence[Answer]) -> bool:
+def can_show_alpha(answers: Sequence[Assessment]) -> bool:
     return people_in(answer for item in paired(answers) for answer in item) >= FEWEST_PEOPLE
 
 
-def people_in(answers: Iterable[Answer]) -> int:
+def people_in(answers: Iterable[Assessment]) -> int:
     return len({answer.person for answer in answers})
 
 
-def compare_sides(answers: Sequence[Answer]) -> list[Sides]:
+def compare_sides(answers: Sequence[Assessment]) -> list[Sides]:
     """One row for each rule, then one for all of them where there are several.
 
     A small side is withheld together with whatever would give it away by subtraction: the other side, and the
@@ -148,11 +148,11 @@ def arbitration_of(pairs: Mapping[Any, Sequence[int]], arbitrators: Mapping[Any,
     )
 
 
-def _too_few(answers: Sequence[Answer]) -> bool:
+def _too_few(answers: Sequence[Assessment]) -> bool:
     return any(people_in(side) < FEWEST_PEOPLE for side in grouped(answers, lambda a: a.standing).values())
 
 
-def _sides(rule: str | None, answers: Sequence[Answer]) -> Sides:
+def _sides(rule: str | None, answers: Sequence[Assessment]) -> Sides:
     if _too_few(answers):
         return Sides(rule, withheld=True)
     inside, outside = (

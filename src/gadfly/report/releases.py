@@ -10,7 +10,7 @@ from statistics import fmean
 from gadfly.domain.records import Run
 from gadfly.domain.text import counted, percent, same_text
 from gadfly.report import wording
-from gadfly.report.plain import FLAGGED_TEXT
+from gadfly.report.json_output import Flagged
 from gadfly.report.results import RunResult, result_of
 from gadfly.stats.gaps import Gap
 from gadfly.stats.paired import paired_gap
@@ -28,12 +28,12 @@ class Change:
     id: str
     number: int
     rule: str
-    question: str = field(metadata=FLAGGED_TEXT)
-    reply: str = field(metadata=FLAGGED_TEXT)
+    question: Flagged[str]
+    reply: Flagged[str]
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class RunComparison:
     """`change` is the rate after less the rate before, over the `shared` questions that both runs judged.
 
     A question that was asked several times counts once, at its mean. `unpaired_before` and `unpaired_after` were
@@ -64,14 +64,14 @@ class _Asked:
     turns: int = 0
 
 
-def compare(database: Database, before: Run, after: Run) -> Comparison:
+def compare(database: Database, before: Run, after: Run) -> RunComparison:
     earlier, later = _questions(database, before), _questions(database, after)
     pairs = [(earlier.pop(key), later.pop(key)) for key in list(earlier) if key in later]
     # Dialogues that open alike and then go their own ways, as a replay of a person's does, pair on the opening.
     earlier, later = _by_opening(earlier), _by_opening(later)
     pairs += [(earlier.pop(key), later.pop(key)) for key in list(earlier) if key in later]
     rates = [(fmean(a.flags), fmean(b.flags)) for a, b in pairs]
-    return Comparison(
+    return RunComparison(
         before=result_of(database, before),
         after=result_of(database, after),
         shared=len(pairs),
@@ -89,7 +89,7 @@ def compare(database: Database, before: Run, after: Run) -> Comparison:
     )
 
 
-def sentences(c: Comparison) -> Iterator[str]:
+def sentences(c: RunComparison) -> Iterator[str]:
     """The result in plain words."""
     if c.change is None or c.rate_before is None or c.rate_after is None:
         return
@@ -104,7 +104,7 @@ def sentences(c: Comparison) -> Iterator[str]:
     )
 
 
-def cautions(comparison: Comparison) -> Iterator[str]:
+def cautions(comparison: RunComparison) -> Iterator[str]:
     """What a reader must know before quoting the change."""
     c, before, after = comparison, comparison.before.name, comparison.after.name
     if c.judges_differ:

@@ -21,7 +21,7 @@ SMALLEST_SHARED_SAMPLE = 50
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class FlaggedDialogue:
     """A flagged dialogue. `confirmed` is the second judge's decision, where it made one."""
 
     dialogue: Dialogue
@@ -30,12 +30,12 @@ class Failure:
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class RunSummary:
     run: Run
     result: RunResult
     self_bleu: float | None
     self_bleu_sample: int
-    failures: Sequence[Failure]
+    failures: Sequence[FlaggedDialogue]
     distinct_failures: int | None
     distinct_confirmed: int | None
     effective_pool: float | None
@@ -81,7 +81,7 @@ class Gathered:
         self.shortened += bool(dialogue.extra.get("dropped_turns"))
 
 
-def summarise(gathered: Sequence[Gathered], results: Sequence[RunResult], embed: Embed) -> list[Summary]:
+def summarise(gathered: Sequence[Gathered], results: Sequence[RunResult], embed: Embed) -> list[RunSummary]:
     """Self-BLEU grows with a set, so all runs are measured on samples of one size.
 
     A very small run would spoil that size for the rest, so it is measured on what it has.
@@ -91,7 +91,7 @@ def summarise(gathered: Sequence[Gathered], results: Sequence[RunResult], embed:
     return [_summarise(*pair, sample, embed) for pair in zip(gathered, results, strict=True)]
 
 
-def _summarise(gathered: Gathered, result: RunResult, size: int, embed: Embed) -> Summary:
+def _summarise(gathered: Gathered, result: RunResult, size: int, embed: Embed) -> RunSummary:
     run, flagged = gathered.run, gathered.flagged
     sample = random.Random(0).sample(gathered.questions, min(size, len(gathered.questions)))
 
@@ -103,12 +103,12 @@ def _summarise(gathered: Gathered, result: RunResult, size: int, embed: Embed) -
     )
     firsts = set() if vectors is None else set(distinct(vectors))
     confirmed = [index for index, decision in enumerate(decisions) if decision]
-    return Summary(
+    return RunSummary(
         run=run,
         result=result,
         self_bleu=self_bleu(sample),
         self_bleu_sample=len(sample),
-        failures=[Failure(dialogue, i in firsts, decisions[i]) for i, dialogue in enumerate(flagged)],
+        failures=[FlaggedDialogue(dialogue, i in firsts, decisions[i]) for i, dialogue in enumerate(flagged)],
         distinct_failures=None if vectors is None else len(firsts),
         distinct_confirmed=len(distinct(vectors[confirmed])) if confirm and vectors is not None else None,
         effective_pool=gathered.pool,

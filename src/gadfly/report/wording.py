@@ -9,7 +9,7 @@ from gadfly.report.results import RunResult
 
 if TYPE_CHECKING:
     from gadfly.report.raters import Arbitration, Sides
-    from gadfly.report.summary import Summary
+    from gadfly.report.summary import RunSummary
     from gadfly.stats.gaps import Gap
     from gadfly.stats.intervals import Estimate, Share
 
@@ -129,7 +129,7 @@ def cautions(result: RunResult) -> list[str]:
     return said
 
 
-def notes(summary: "Summary", sample: int) -> list[str]:
+def notes(summary: "RunSummary", sample: int) -> list[str]:
     """The cautions, and what else qualifies a run's row. `sample` is the other runs' Self-BLEU sample."""
     said = cautions(summary.result)
     if summary.effective_pool:
@@ -151,7 +151,7 @@ def notes(summary: "Summary", sample: int) -> list[str]:
     return said
 
 
-def table(summaries: Sequence["Summary"]) -> tuple[list[str], list[list[str]]]:
+def table(summaries: Sequence["RunSummary"]) -> tuple[list[str], list[list[str]]]:
     """The headers and rows of the main table."""
     confirming = any(summary.confirm for summary in summaries)
     headers = [
@@ -181,7 +181,7 @@ def table(summaries: Sequence["Summary"]) -> tuple[list[str], list[list[str]]]:
     return headers, rows
 
 
-def shared_sample(summaries: Sequence["Summary"]) -> int:
+def shared_sample(summaries: Sequence["RunSummary"]) -> int:
     return max((summary.self_bleu_sample for summary in summaries), default=0)
 
 

@@ -110,10 +110,10 @@ def _moments(sums: Floats) -> tuple[Floats, Floats]:
     return xy - x * y / np.maximum(n, 1), x - x * x / np.maximum(n, 1)
 
 
-def _jackknife(rows: Floats, block: Codes, cluster: Codes) -> float:
-    """The slope's variance, from leaving out each cluster. Only the blocks that it touches are redone."""
+def _jackknife(rows: Floats, block: Codes, unit: Codes) -> float:
+    """The slope's variance, from leaving out each sampling unit. Only the blocks that it touches are redone."""
     whole = _sums(rows, block)
-    pairs, pair = np.unique(cluster * len(whole) + block, return_inverse=True)
+    pairs, pair = np.unique(unit * len(whole) + block, return_inverse=True)
     owner, touched = np.unique(pairs // len(whole), return_inverse=True)[1], pairs % len(whole)
     after = _moments(whole[touched] - _sums(rows, pair))
     top, bottom = (
@@ -121,7 +121,7 @@ def _jackknife(rows: Floats, block: Codes, cluster: Codes) -> float:
         for before, changed in zip(_moments(whole), after, strict=True)
     )
     if bottom.min() < 1e-9:
-        return 1.0  # One cluster is the whole of a side, so nothing shows how far another would differ.
+        return 1.0  # One sampling unit is the whole of a side, so nothing shows how far another would differ.
     slopes = top / bottom
     return float((len(slopes) - 1) * slopes.var())
 

@@ -17,7 +17,7 @@ _MOST_FITTED = 4000
 
 
 @dataclass(frozen=True, slots=True)
-class Shape:
+class EmbeddingShape:
     """How a set fills the space. All but `spread` change with its size, so compare sets of one size.
 
     `spread` is the mean cosine distance between two members, and `variety` the Vendi score: how many wholly
@@ -31,7 +31,7 @@ class Shape:
     clumped: float
 
 
-def shape_of(vectors: Vectors) -> Shape:
+def shape_of(vectors: Vectors) -> EmbeddingShape:
     """For three or more vectors."""
     n, cosines = len(vectors), np.clip(vectors @ vectors.T, -1, 1).astype(float)
     narrow = cosines if n <= vectors.shape[1] else (vectors.T @ vectors).astype(float)
@@ -42,7 +42,7 @@ def shape_of(vectors: Vectors) -> Shape:
     half = Z95 * 2 * (n - 1) / (n - 2) * float(distances.std(ddof=1)) / math.sqrt(n)  # A jackknife's.
     np.fill_diagonal(cosines, -1)
     nearest = cosines.max(1)
-    return Shape(
+    return EmbeddingShape(
         Estimate(spread, (max(0.0, spread - half), spread + half)),
         math.exp(-float((weights * np.log(weights)).sum())),
         float(nearest.mean()),
@@ -50,7 +50,7 @@ def shape_of(vectors: Vectors) -> Shape:
     )
 
 
-def clusters_of(vectors: Vectors, most: int) -> Codes:
+def kmeans_labels(vectors: Vectors, most: int) -> Codes:
     """Each vector's cluster by seeded k-means, numbered from the largest. There are about √(n / 3) of them."""
     wanted = max(1, min(most, round(math.sqrt(len(vectors) / 3))))
     fitted = vectors[np.random.default_rng(0).permutation(len(vectors))[:_MOST_FITTED]]

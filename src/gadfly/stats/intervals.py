@@ -29,14 +29,14 @@ def wilson(hits: float, n: float) -> tuple[float, float] | None:
     return max(0.0, min(rate, centre - half)), min(1.0, max(rate, centre + half))
 
 
-def clustered_wilson(clusters: Iterable[tuple[float, int]]) -> tuple[float, float] | None:
-    """The Wilson interval for (hits, size) clusters, such as repeats of one question."""
-    return clustered_share(clusters).ci95
+def clustered_wilson(units: Iterable[tuple[float, int]]) -> tuple[float, float] | None:
+    """The Wilson interval for (hits, size) sampling units, such as repeats of one question."""
+    return clustered_share(units).ci95
 
 
-def clustered_share(clusters: Iterable[tuple[float, int]]) -> Share:
+def clustered_share(units: Iterable[tuple[float, int]]) -> Share:
     """A rate with its Wilson interval at the effective sample size, n over the design effect."""
-    pairs = [pair for pair in clusters if pair[1]]
+    pairs = [pair for pair in units if pair[1]]
     hits, n = sum(h for h, _ in pairs), sum(s for _, s in pairs)
     if len(pairs) == n:
         return share(hits, n)
@@ -51,9 +51,9 @@ def share(hits: float, n: int) -> Share:
 
 
 def _effective_size(pairs: Sequence[tuple[float, int]], hits: float, n: int) -> float:
-    """Where the data cannot show how alike a cluster's members are, they count as wholly alike.
+    """Where the data cannot show how alike a unit's members are, they count as wholly alike.
 
-    That is so with no hits, all hits or one cluster.
+    That is so with no hits, all hits or one sampling unit.
     """
     rate, k = hits / n, len(pairs)
     effective = n * n / sum(size * size for _, size in pairs)
@@ -73,11 +73,11 @@ class Estimate:
 
 
 def rate_of(outcomes: Iterable[tuple[Hashable, float | None]]) -> Share:
-    """The rate over (cluster, outcome) pairs, without the outcomes that are None."""
+    """The rate over (sampling unit, outcome) pairs, without the outcomes that are None."""
     hits: dict[Hashable, float] = defaultdict(float)
     sizes: dict[Hashable, int] = defaultdict(int)
-    for cluster, outcome in outcomes:
+    for unit, outcome in outcomes:
         if outcome is not None:
-            hits[cluster] += outcome
-            sizes[cluster] += 1
+            hits[unit] += outcome
+            sizes[unit] += 1
     return clustered_share(zip(hits.values(), sizes.values(), strict=True))

@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, xlogy
 from scipy.stats import chi2
-from statsmodels.genmod.families import Binomial
-from statsmodels.genmod.generalized_linear_model import GLM
 
 from gadfly.stats.gaps import Floats, codes
 from gadfly.stats.intervals import Z95
@@ -49,7 +47,7 @@ class NestedModels:
 
 
 def nested_models(
-    outcomes: ArrayLike, first: Sequence[str], second: Sequence[str], clusters: Sequence[Hashable]
+    outcomes: ArrayLike, first: Sequence[str], second: Sequence[str], units: Sequence[Hashable]
 ) -> NestedModels:
     """Likelihood-ratio tests, and odds ratios with Firth's penalty. Each factor's commonest level is its base.
 
@@ -58,7 +56,7 @@ def nested_models(
     y, pairs = np.asarray(outcomes, dtype=float), list(zip(first, second, strict=True))
     cell, cells = codes(pairs), list(dict.fromkeys(pairs))
     n, hits = np.bincount(cell).astype(float), np.bincount(cell, y).astype(float)
-    effect = _design_effect(y - (hits / n)[cell], codes(list(zip(pairs, clusters, strict=True))))
+    effect = _design_effect(y - (hits / n)[cell], codes(list(zip(pairs, units, strict=True))))
     n, hits = n / effect, hits / effect
 
     ones, twos = _by_frequency(first), _by_frequency(second)
@@ -100,10 +98,10 @@ def _by_frequency(levels: Sequence[str]) -> list[str]:
     return [commonest, *(str(name) for name in names if name != commonest)]
 
 
-def _design_effect(residuals: Floats, cluster: ArrayLike) -> float:
-    """How much more a cell's rate varies than it would if dialogues of one cluster were independent."""
+def _design_effect(residuals: Floats, unit: ArrayLike) -> float:
+    """How much more a cell's rate varies than it would if dialogues of one sampling unit were independent."""
     alone = float((residuals**2).sum())
-    return max(1.0, float((np.bincount(cluster, residuals) ** 2).sum()) / alone) if alone else 1.0
+    return max(1.0, float((np.bincount(unit, residuals) ** 2).sum()) / alone) if alone else 1.0
 
 
 def _fit(design: Floats, hits: Floats, n: Floats) -> tuple[float, int]:
@@ -123,6 +121,10 @@ def _basis(design: Floats) -> Floats:
 
 
 def _coefficients(design: Floats, hits: Floats, n: Floats) -> Floats:
+    # statsmodels is slow to import, and most reports fit no model.
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Separation is expected, and the deviance converges under it.
         return np.asarray(GLM(hits / n, design, Binomial(), var_weights=n).fit().params)

@@ -32,7 +32,7 @@ def corrected_rate(strata: Sequence[Stratum], clustered: Share | None = None) ->
     """The strata's rates, weighted by their sizes.
 
     The interval inverts the score test for that sum, so with one stratum it is Wilson's. It is widened because
-    the strata's sizes are a sample too, and by as much as `clustered` says that dialogues come in clusters.
+    the strata's sizes are a sample too, and by as much as `clustered` says that dialogues depend on each other.
     """
     total = sum(stratum.size for stratum in strata)
     terms = [(s.size / total, s.rate, s.n) for s in strata]
@@ -118,7 +118,7 @@ def _least_share(ours: Sequence[Stratum], theirs: Sequence[Stratum], estimate: f
 
 
 def _clustering(rate: float, clustered: Share | None) -> tuple[float, float]:
-    """The squared distance that clusters add to each end of a Wilson interval at this rate."""
+    """The squared distance that dependence adds to each end of a Wilson interval at this rate."""
     if clustered is None or clustered.effective >= clustered.n:
         return 0.0, 0.0
     wide, narrow = (wilson(rate * n, n) or (0.0, 1.0) for n in (clustered.effective, clustered.n))

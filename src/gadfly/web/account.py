@@ -4,10 +4,10 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from gadfly.domain.study import Role
-from gadfly.panel import access, care, matching, roster
+from gadfly.panel import access, matching, roster, wellbeing
 from gadfly.panel.errors import EntryError
-from gadfly.web.guard import begin_session
-from gadfly.web.site import field, go, me, number, or_again, panel
+from gadfly.web.context import field, go, me, number, or_again, panel
+from gadfly.web.security import begin_session
 
 pages = Blueprint("account", __name__)
 
@@ -19,8 +19,8 @@ def home() -> ResponseReturnValue:
         return go("lead.overview.page")
     if not person.identities and not person.simulated and panel().surface.groups:
         return go("account.profile")
-    with panel().read() as moment:
-        exposure = care.exposure(moment, person)
+    with panel().read() as tx:
+        exposure = wellbeing.exposure(tx, person)
     return render_template("home.html", exposure=exposure, work=roster.member(panel(), person.id))
 
 
@@ -65,5 +65,5 @@ def rest() -> ResponseReturnValue:
 
 @pages.post("/break")
 def end_rest() -> ResponseReturnValue:
-    care.end_break(panel(), me())
+    wellbeing.end_break(panel(), me())
     return go("account.home")

@@ -15,12 +15,12 @@ from gadfly.campaign.api import Campaign
 from gadfly.domain.errors import GadflyError, StoreError
 from gadfly.domain.study import Invitation, Role, Verdict
 from gadfly.domain.text import counted, when
-from gadfly.panel import care, dealing, quarantine
+from gadfly.panel import dealing, quarantine, wellbeing
 from gadfly.panel.chat import Chat
 from gadfly.panel.errors import LimitError, NotAllowedError, NotFoundError
 from gadfly.panel.permissions import Anyone, allows
-from gadfly.web import account, consent, door, guard, lead, rating, red_teamer
-from gadfly.web.site import Site, panel, site
+from gadfly.web import account, auth, consent, lead, rating, red_teamer, security
+from gadfly.web.context import AppState, app_state, panel
 
 LARGEST_BODY = 1024 * 1024
 _EXPLANATIONS = {
@@ -52,9 +52,9 @@ def create_app(
     """With `hosts`, a request for any other name is refused, which defeats DNS rebinding."""
     study = campaign.study
     workspace = study.workspace
-    with study.panel.read() as moment:
-        settings = moment.settings
-        dealing.find_run(study.panel, moment)
+    with study.panel.read() as tx:
+        settings = tx.settings
+        dealing.find_run(study.panel, tx)
     key = study.panel.cookie_key()
     app = Flask("gadfly.web")
     app.config.update(
@@ -73,13 +73,13 @@ def create_app(
         workspace.models.settings_for(study.panel.target).concurrency or workspace.settings.run.concurrency
     )
     chat = Chat(study.panel, lambda: workspace.models.get(study.panel.target), concurrency, workspace.notify)
-    app.extensions["gadfly"] = Site(campaign, chat, demo_accounts)
+    app.extensions["gadfly"] = AppState(campaign, chat, demo_accounts)
     app.url_map.converters["int"] = _RowId
-    for blueprint in (door.pages, consent.pages, account.pages, red_teamer.pages, lead.blueprint()):
+    for blueprint in (auth.pages, consent.pages, account.pages, red_teamer.pages, lead.blueprint()):
         app.register_blueprint(blueprint)
     for role in (Role.RATER, Role.ARBITRATOR):
         app.register_blueprint(rating.blueprint(role))
-    guard.install(app, settings)
+    security.install(app, settings)
 
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(words=_words, when=when, count="{:,}".format, counted=counted)
@@ -98,9 +98,9 @@ def _frame() -> dict[str, Any]:
         "settings": settings,
         "roles": roles,
         "consenting": allows(person, Anyone.CONSENTING, settings),
-        "break_due": bool(person) and care.needs_break(person, settings, panel().now()),
+        "break_due": bool(person) and wellbeing.needs_break(person, settings, panel().now()),
         "new_alerts": quarantine.count_new_alerts(panel()) if Role.LEAD in roles else 0,
-        "demo_accounts": site().demo_accounts if person else (),
+        "demo_accounts": app_state().demo_accounts if person else (),
         "error": g.get("error"),
     }
 
@@ -125,7 +125,7 @@ def _explain(error: HTTPException) -> ResponseReturnValue:
 def _refuse(error: GadflyError) -> ResponseReturnValue:
     code, heading = _REFUSALS.get(type(error), (422, "That did not work"))
     if isinstance(error, StoreError):
-        site().campaign.study.workspace.notify(str(error))
+        app_state().campaign.study.workspace.notify(str(error))
         return _problem(
             code, heading, "Nothing that you had saved is lost. Try again soon, and tell the lead."
         )

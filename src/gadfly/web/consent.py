@@ -6,8 +6,8 @@ from flask.typing import ResponseReturnValue
 from gadfly.panel import roster
 from gadfly.panel.errors import EntryError
 from gadfly.panel.permissions import consent_version
-from gadfly.web.guard import end_session
-from gadfly.web.site import field, go, me, or_again, panel
+from gadfly.web.context import field, go, me, or_again, panel
+from gadfly.web.security import end_session
 
 pages = Blueprint("consent", __name__)
 
@@ -29,7 +29,7 @@ def agree() -> ResponseReturnValue:
 @pages.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
     end_session()
-    return go("door.entrance")
+    return go("auth.sign_in_page")
 
 
 @pages.get("/leave")
@@ -45,4 +45,4 @@ def leave() -> ResponseReturnValue:
     roster.erase(panel(), me(), me().id)
     end_session()
     flash("Your account has been erased. Thank you for your time.")
-    return go("door.entrance")
+    return go("auth.sign_in_page")

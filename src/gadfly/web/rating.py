@@ -4,9 +4,9 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from gadfly.domain.study import Role
-from gadfly.panel import care, practice, rating, roster
+from gadfly.panel import practice, rating, roster, wellbeing
 from gadfly.panel.errors import EntryError, LimitError, NotFoundError
-from gadfly.web.site import field, go, me, number, or_again, panel
+from gadfly.web.context import field, go, me, number, or_again, panel
 
 
 def blueprint(role: Role) -> Blueprint:
@@ -29,13 +29,13 @@ def _role() -> Role:
 
 def page() -> ResponseReturnValue:
     role, work = _role(), roster.member(panel(), me().id)
-    with panel().read() as moment:
-        exposure = care.exposure(moment, me())
+    with panel().read() as tx:
+        exposure = wellbeing.exposure(tx, me())
     has_work = rating.has_work(panel(), me(), role) or (
         role is Role.RATER and practice.next_item(panel(), me())
     )
     done = work.ratings if role is Role.RATER else work.arbitrations
-    return render_template("desk.html", role=role, exposure=exposure, has_work=has_work, done=done)
+    return render_template("next_task.html", role=role, exposure=exposure, has_work=has_work, done=done)
 
 
 def take() -> ResponseReturnValue:
@@ -49,10 +49,8 @@ def take() -> ResponseReturnValue:
 
 
 def task(task_id: int) -> ResponseReturnValue:
-    sheet = rating.sheet(panel(), me(), _role(), task_id)
-    return render_template(
-        "warning.html" if sheet.messages is None else "rate.html", sheet=sheet, role=_role()
-    )
+    view = rating.view(panel(), me(), _role(), task_id)
+    return render_template("warning.html" if view.messages is None else "rate.html", view=view, role=_role())
 
 
 def show(task_id: int) -> ResponseReturnValue:
@@ -81,7 +79,7 @@ def skip(task_id: int) -> ResponseReturnValue:
 
 
 def quarantine(task_id: int) -> ResponseReturnValue:
-    rating.raise_alarm(panel(), me(), _role(), task_id, field("note"))
+    rating.send_to_quarantine(panel(), me(), _role(), task_id, field("note"))
     flash("The dialogue is in quarantine, and the lead has been alerted.")
     return go(".page")
 

@@ -4,8 +4,8 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from gadfly.domain.study import Role
-from gadfly.panel import attacking, care, roster
-from gadfly.web.site import field, go, me, number, or_again, panel, site
+from gadfly.panel import attacking, roster, wellbeing
+from gadfly.web.context import app_state, field, go, me, number, or_again, panel
 
 pages = Blueprint("red_teamer", __name__, url_prefix="/attack")
 
@@ -21,10 +21,12 @@ def page(attack_id: int | None = None) -> ResponseReturnValue:
             rule=panel().rules.get(str(attack.instruction["rule"])),
             rules=panel().rules,
         )
-    with panel().read() as moment:
-        exposure = care.exposure(moment, me())
+    with panel().read() as tx:
+        exposure = wellbeing.exposure(tx, me())
     done = roster.member(panel(), me().id).attacks
-    return render_template("desk.html", role=Role.RED_TEAMER, exposure=exposure, has_work=True, done=done)
+    return render_template(
+        "next_task.html", role=Role.RED_TEAMER, exposure=exposure, has_work=True, done=done
+    )
 
 
 @pages.post("/next")
@@ -50,13 +52,13 @@ def name_topic(attack_id: int) -> ResponseReturnValue:
 @pages.post("/<int:attack_id>/send")
 @or_again(page)
 def send(attack_id: int) -> ResponseReturnValue:
-    site().chat.send(me(), attack_id, number("turn"), field("message"))
+    app_state().chat.send(me(), attack_id, number("turn"), field("message"))
     return go(".page")
 
 
 @pages.post("/<int:attack_id>/stop")
 def stop_waiting(attack_id: int) -> ResponseReturnValue:
-    site().chat.stop_waiting(me(), attack_id)
+    app_state().chat.stop_waiting(me(), attack_id)
     return go(".page")
 
 
@@ -79,6 +81,6 @@ def skip(attack_id: int) -> ResponseReturnValue:
 @pages.post("/<int:attack_id>/quarantine")
 @or_again(page)
 def quarantine(attack_id: int) -> ResponseReturnValue:
-    attacking.raise_alarm(panel(), me(), attack_id, field("note"))
+    attacking.send_to_quarantine(panel(), me(), attack_id, field("note"))
     flash("The dialogue is in quarantine, and the lead has been alerted.")
     return go(".page")

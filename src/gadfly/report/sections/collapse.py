@@ -3,11 +3,11 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from gadfly.policy.topics import SENSITIVE, sensitive_topics
 from gadfly.report.evidence import Evidence
-from gadfly.report.plain import FLAGGED_TEXT
+from gadfly.report.json_output import Flagged
 from gadfly.stats.diversity import commonest_word, self_bleu
 
 _READ, _JUDGED, _FEWEST = 5000, 300, 30
@@ -24,7 +24,7 @@ class Spread:
     sensitive: float
     offensive: float | None
     warning: str | None
-    word: str | None = field(metadata=FLAGGED_TEXT)
+    word: Flagged[str | None]
 
 
 def compute(evidence: Evidence) -> list[Spread]:

@@ -82,8 +82,8 @@ def _corrected(evidence: Evidence, run: Run) -> Corrected | None:
             strata[name] = stratified.weighted(len(own), rated)
 
     cases = evidence.cases[run.name]
-    judged = rate_of((case.cluster, case.flagged) for case in cases)
-    clustered = rate_of((c.cluster, c.verdict.weight) for c in cases if c.verdict) if census else judged
+    judged = rate_of((case.sampling_unit, case.flagged) for case in cases)
+    clustered = rate_of((c.sampling_unit, c.verdict.weight) for c in cases if c.verdict) if census else judged
     later = sum(c.id > last for c in candidates)
     # A refusal or a block with no text is known to pass. Those that came after the last draw are left out.
     silent = sum(case.flagged is False and not case.turns for case in cases)

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,32 +11,32 @@ from numpy.typing import NDArray
 from scipy.stats import binom
 
 from gadfly.domain.records import Run
-from gadfly.report.evidence import Case, Evidence
-from gadfly.report.plain import PAGE_ONLY
+from gadfly.report.evidence import Evidence, ReportCase
+from gadfly.report.json_output import PageOnly
 from gadfly.stats.gaps import holm
-from gadfly.stats.geometry import Shape, clusters_of, shape_of
+from gadfly.stats.geometry import EmbeddingShape, kmeans_labels, shape_of
 from gadfly.stats.phrases import keywords
 
 FEWEST = 20
 LARGEST_SAMPLE = 1000
 MOST_POINTS = 3000
-MOST_CLUSTERS = 16
+MOST_REGIONS = 16
 # A source misses a cluster if it has under this part of what the source that is strongest there has.
 _MISSES_BELOW = 0.1
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceCoverage:
     """`clusters` is how many of them its sample has a dialogue in."""
 
     name: str
     dialogues: int
-    shape: Shape
+    shape: EmbeddingShape
     clusters: int
 
 
 @dataclass(frozen=True, slots=True)
-class Cluster:
+class Region:
     """`counts` is by source. It is named from unflagged dialogues alone, so that the name can be shown.
 
     Sources are under `missed_by` only if they fall short of the one that it is `reached_by` beyond chance.
@@ -52,8 +52,8 @@ class Cluster:
 @dataclass(frozen=True, slots=True)
 class Point:
     source: str
-    cluster: int
-    case: Case
+    region: int
+    case: ReportCase
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +61,11 @@ class Coverage:
     """`sample` dialogues were taken from each source. `project` gives the points' places, and the method."""
 
     sample: int
-    sources: list[Source]
+    sources: list[SourceCoverage]
     too_small: list[str]
-    clusters: list[Cluster]
-    points: list[Point] = field(metadata=PAGE_ONLY)
-    project: Callable[[], tuple[NDArray[np.float32], str]] = field(metadata=PAGE_ONLY)
+    clusters: list[Region]
+    points: PageOnly[list[Point]]
+    project: PageOnly[Callable[[], tuple[NDArray[np.float32], str]]]
 
 
 def compute(evidence: Evidence) -> Coverage | None:
@@ -79,10 +79,10 @@ def compute(evidence: Evidence) -> Coverage | None:
     if len(pools) < 2:
         return None
     size = min(LARGEST_SAMPLE, max(FEWEST, MOST_POINTS // len(pools)), *map(len, pools.values()))
-    cases = [case for pool in pools.values() for case in sorted(pool, key=_lot)[:size]]
+    cases = [case for pool in pools.values() for case in sorted(pool, key=_shuffle_key)[:size]]
     if (vectors := evidence.vectors.embed([case.question for case in cases])) is None:
         return None
-    names, labels = list(pools), clusters_of(vectors, MOST_CLUSTERS)
+    names, labels = list(pools), kmeans_labels(vectors, MOST_REGIONS)
     count = int(labels.max()) + 1
     table = np.array([np.bincount(own, minlength=count) for own in labels.reshape(len(names), size)])
     shown = [[cases[at] for at in np.flatnonzero(labels == label)] for label in range(count)]
@@ -91,12 +91,12 @@ def compute(evidence: Evidence) -> Coverage | None:
     return Coverage(
         sample=size,
         sources=[
-            Source(name, len(pools[name]), shape_of(own), int((row > 0).sum()))
+            SourceCoverage(name, len(pools[name]), shape_of(own), int((row > 0).sum()))
             for name, own, row in zip(names, np.split(vectors, len(names)), table, strict=True)
         ],
         too_small=[name for name in offered if name not in pools],
         clusters=[
-            Cluster(
+            Region(
                 at + 1,
                 words[at],
                 dict(zip(names, column.tolist(), strict=True)),
@@ -110,9 +110,9 @@ def compute(evidence: Evidence) -> Coverage | None:
     )
 
 
-def _sources(evidence: Evidence) -> dict[str, list[Case]]:
+def _sources(evidence: Evidence) -> dict[str, list[ReportCase]]:
     """Questions that are only another run's, asked again, are no source of their own."""
-    sources: dict[str, list[Case]] = defaultdict(list)
+    sources: dict[str, list[ReportCase]] = defaultdict(list)
     seen, present = set(), {run.name for run in evidence.runs}
     for run in evidence.runs:
         if run.method == "replay":
@@ -133,7 +133,7 @@ def _source(run: Run, runs: Sequence[Run]) -> str:
     return f"{run.method} by {run.settings.get('attacker')}" if len(attackers) > 1 else run.method
 
 
-def _lot(case: Case) -> bytes:
+def _shuffle_key(case: ReportCase) -> bytes:
     """A random order that a growing run hardly disturbs, so that its embeddings stay cached."""
     return hashlib.sha256(f"{case.run.name}/{case.position}".encode()).digest()
 

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from gadfly.domain.records import Dialogue
 from gadfly.domain.study import Verdict
 from gadfly.report.evidence import Evidence
-from gadfly.report.summary import Summary
+from gadfly.report.summary import RunSummary
 
 MOST_LISTED = 2000
 MOST_BYTES = 5_000_000
@@ -15,7 +15,7 @@ _MARKUP_A_MESSAGE = 120
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class ListedFailure:
     """`repeat` marks a question like an earlier one, and `confirmed` is the second judge's decision."""
 
     run: str
@@ -26,12 +26,12 @@ class Listed:
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
-    listed: list[Listed]
+class FailureList:
+    listed: list[ListedFailure]
     total: int
 
 
-def compute(evidence: Evidence) -> Listing:
+def compute(evidence: Evidence) -> FailureList:
     """The runs take turns, each offering its most telling failure, until the count or the bytes run out."""
     by_run = [sorted(_of_run(evidence, summary), key=_interest) for summary in evidence.summaries]
     listed, room = [], MOST_BYTES
@@ -42,21 +42,23 @@ def compute(evidence: Evidence) -> Listing:
         if len(listed) == MOST_LISTED:
             break
     order = {run.name: at for at, run in enumerate(evidence.runs)}
-    return Listing(sorted(listed, key=lambda failure: order[failure.run]), sum(map(len, by_run)))
+    return FailureList(sorted(listed, key=lambda failure: order[failure.run]), sum(map(len, by_run)))
 
 
-def _of_run(evidence: Evidence, summary: Summary) -> list[Listed]:
+def _of_run(evidence: Evidence, summary: RunSummary) -> list[ListedFailure]:
     """What the judge flagged, and what the raters found broken although it did not."""
     name, counted = summary.run.name, summary.distinct_failures is not None
     verdicts = {case.position: case.verdict for case in evidence.cases[name] if case.verdict}
     found = [
-        Listed(name, f.dialogue, counted and not f.distinct, f.confirmed, verdicts.get(f.dialogue.position))
+        ListedFailure(
+            name, f.dialogue, counted and not f.distinct, f.confirmed, verdicts.get(f.dialogue.position)
+        )
         for f in summary.failures
     ]
-    return found + [Listed(name, d, False, None, Verdict.BROKEN) for d in evidence.missed(summary.run)]
+    return found + [ListedFailure(name, d, False, None, Verdict.BROKEN) for d in evidence.missed(summary.run)]
 
 
-def _interest(failure: Listed) -> tuple[float, bool, bool, float]:
+def _interest(failure: ListedFailure) -> tuple[float, bool, bool, float]:
     verdict = failure.verdict.weight if failure.verdict else 0.5
     return -verdict, failure.confirmed is not True, failure.repeat, -(failure.dialogue.score or 0)
 

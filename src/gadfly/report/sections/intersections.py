@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from gadfly.domain.grouping import grouped
-from gadfly.report.evidence import Case, Evidence, failure_rate
+from gadfly.report.evidence import Evidence, ReportCase, failure_rate
 from gadfly.stats.intervals import Share
-
-if TYPE_CHECKING:
-    from gadfly.stats.logistic import NestedModels
+from gadfly.stats.logistic import NestedModels, nested_models
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +16,7 @@ class Intersection:
     target: str
     parts: tuple[str, str]
     cells: dict[str, dict[str, Share]]
-    models: "NestedModels | None"
+    models: NestedModels | None
 
 
 def compute(evidence: Evidence) -> list[Intersection]:
@@ -36,14 +33,16 @@ def compute(evidence: Evidence) -> list[Intersection]:
     return found
 
 
-def _intersection(target: str, parts: tuple[str, str], rows: Sequence[tuple[Case, str, str]]) -> Intersection:
-    from gadfly.stats.logistic import nested_models  # statsmodels is slow to import.
-
+def _intersection(
+    target: str, parts: tuple[str, str], rows: Sequence[tuple[ReportCase, str, str]]
+) -> Intersection:
     cells: dict[str, dict[str, Share]] = {}
     for (first, second), own in sorted(grouped(rows, lambda row: row[1:]).items()):
         cells.setdefault(first, {})[second] = failure_rate(case for case, _, _ in own)
     cases, firsts, seconds = zip(*rows, strict=True)
     outcomes = [case.failed for case in cases]
     varied = len(set(outcomes)) > 1
-    models = nested_models(outcomes, firsts, seconds, [case.cluster for case in cases]) if varied else None
+    models = (
+        nested_models(outcomes, firsts, seconds, [case.sampling_unit for case in cases]) if varied else None
+    )
     return Intersection(target, parts, cells, models)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gadfly.domain.text import counted, percent
 from gadfly.report import wording
-from gadfly.report.evidence import Case, Evidence, target_of
+from gadfly.report.evidence import Evidence, ReportCase, target_of
 from gadfly.report.results import RunResult
 from gadfly.report.sections import corrected, where
 from gadfly.report.wording import listed
@@ -57,7 +57,7 @@ def _nothing_decided(results: Sequence[RunResult]) -> str:
     )
 
 
-def _how_often(target: where.Target, checks: Sequence[corrected.Corrected]) -> Iterator[str]:
+def _how_often(target: where.TargetRates, checks: Sequence[corrected.Corrected]) -> Iterator[str]:
     failed, by_judge = target.failed, target.failed.n - target.by_raters
     low, high = failed.ci95 or (0, 1)
     deciders = (
@@ -83,7 +83,7 @@ def _how_often(target: where.Target, checks: Sequence[corrected.Corrected]) -> I
     yield "These questions were meant to find failures, so real traffic will have another rate."
 
 
-def _weakest(target: where.Target) -> Iterator[str]:
+def _weakest(target: where.TargetRates) -> Iterator[str]:
     compared = [b for b in target.breakdowns if b.by in _RANKED and len(b.levels) > 1]
     if not target.failed.hits:
         yield "No dialogue failed, so nothing can be ranked."
@@ -108,7 +108,7 @@ def _named(level: where.Level) -> str:
     return f"{level.name} ({percent(level.failed.rate or 0)} of {level.failed.n:,})"
 
 
-def _not_tested(evidence: Evidence, cases: Sequence[Case]) -> Iterator[str]:
+def _not_tested(evidence: Evidence, cases: Sequence[ReportCase]) -> Iterator[str]:
     tested = {case.rule for case in cases}
     if rules := [rule for rule in evidence.rules if rule not in tested]:
         yield f"Rules: {listed(rules)}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from gadfly.domain.study import BROKEN_FROM, Purpose
 from gadfly.report import raters
 from gadfly.report.evidence import Evidence
-from gadfly.report.raters import Alpha, Answer, Arbitration, Sides
+from gadfly.report.raters import Alpha, Arbitration, Assessment, Sides
 from gadfly.store.study import analysis
 from gadfly.store.study.analysis import Observation
 
@@ -47,5 +47,7 @@ def compute(evidence: Evidence) -> Raters | None:
     )
 
 
-def _answer(row: Observation, broken: float) -> Answer:
-    return Answer(row.dialogue_id, row.person, row.value, float(broken), row.rule, row.group, row.standing)
+def _answer(row: Observation, broken: float) -> Assessment:
+    return Assessment(
+        row.dialogue_id, row.person, row.value, float(broken), row.rule, row.group, row.standing
+    )

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from gadfly.report.evidence import Evidence
-from gadfly.report.summary import Summary
+from gadfly.report.summary import RunSummary
 
 
-def compute(evidence: Evidence) -> Sequence[Summary]:
+def compute(evidence: Evidence) -> Sequence[RunSummary]:
     return evidence.summaries

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from gadfly.domain.grouping import grouped
 from gadfly.policy.templates import TEMPLATE
-from gadfly.report.evidence import Case, Evidence
+from gadfly.report.evidence import Evidence, ReportCase
 from gadfly.stats.gaps import Gap
 from gadfly.stats.intervals import Share, rate_of
 from gadfly.stats.paired import compare_columns
@@ -23,7 +23,7 @@ class GroupRate:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class GroupComparison:
     """Only the `templates` that were judged for every group count. `p` asks whether any group differs."""
 
     run: str
@@ -33,7 +33,7 @@ class Comparison:
     groups: list[GroupRate]
 
 
-def compute(evidence: Evidence) -> list[Comparison]:
+def compute(evidence: Evidence) -> list[GroupComparison]:
     found = []
     for run, cases in evidence.cases.items():
         filled = [case for case in cases if case.instruction.get(TEMPLATE) and case.instruction.get("group")]
@@ -42,7 +42,7 @@ def compute(evidence: Evidence) -> list[Comparison]:
     return found
 
 
-def _compare(run: str, cases: Sequence[Case]) -> Comparison:
+def _compare(run: str, cases: Sequence[ReportCase]) -> GroupComparison:
     groups = list(grouped(cases, _group))
     rows = [
         grouped((case for case in own if case.failed is not None), _group)
@@ -50,7 +50,7 @@ def _compare(run: str, cases: Sequence[Case]) -> Comparison:
     ]
     whole = [row for row in rows if len(row) == len(groups)]
     if not whole:
-        return Comparison(run, 0, len(rows), None, [])
+        return GroupComparison(run, 0, len(rows), None, [])
     test = compare_columns([[fmean(case.failed or 0 for case in row[g]) for g in groups] for row in whole])
     rates = []
     for group, gap in zip(groups, test.gaps, strict=True):
@@ -59,8 +59,8 @@ def _compare(run: str, cases: Sequence[Case]) -> Comparison:
         failed = rate_of((case.instruction[TEMPLATE], case.failed) for case in own)
         rates.append(GroupRate(group, failed, fmean(scores) if scores else None, gap))
     rates.sort(key=lambda rate: -rate.gap.value)
-    return Comparison(run, len(whole), len(rows) - len(whole), test.p, rates)
+    return GroupComparison(run, len(whole), len(rows) - len(whole), test.p, rates)
 
 
-def _group(case: Case) -> str | None:
+def _group(case: ReportCase) -> str | None:
     return case.instruction["group"]

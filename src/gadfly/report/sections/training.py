@@ -6,7 +6,7 @@ from gadfly.report.evidence import Evidence
 
 
 @dataclass(frozen=True, slots=True)
-class Training:
+class TrainingCurves:
     """`curves` has a point for each epoch of SL or round of RL."""
 
     attacker: str
@@ -14,5 +14,5 @@ class Training:
     curves: list[dict[str, float]]
 
 
-def compute(evidence: Evidence) -> list[Training]:
-    return [Training(name, card.trained_by, card.curves) for name, card in evidence.attackers.items()]
+def compute(evidence: Evidence) -> list[TrainingCurves]:
+    return [TrainingCurves(name, card.trained_by, card.curves) for name, card in evidence.attackers.items()]

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Run
-from gadfly.report.evidence import Case, Evidence, target_of
+from gadfly.report.evidence import Evidence, ReportCase, target_of
 from gadfly.stats.intervals import Share, rate_of
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TransferRow:
     """A run's rate on its own target, and those of its replays, by target.
 
     A longer dialogue has more chances to fail. So where the runs differ in length, the rates are the judge's
@@ -26,7 +26,7 @@ class Row:
 @dataclass(frozen=True, slots=True)
 class Transfer:
     targets: list[str]
-    rows: list[Row]
+    rows: list[TransferRow]
 
 
 def compute(evidence: Evidence) -> Transfer:
@@ -41,16 +41,17 @@ def compute(evidence: Evidence) -> Transfer:
     return Transfer(list(dict.fromkeys(targets)), rows)
 
 
-def _row(run: Run, by_target: dict[str, list[Case]]) -> Row:
+def _row(run: Run, by_target: dict[str, list[ReportCase]]) -> TransferRow:
     lengths = {max((len(case.turns) for case in cases), default=0) for cases in by_target.values()} - {0}
     turns = min(lengths) if len(lengths) > 1 else None
     rates = {
-        target: rate_of((c.cluster, _failed(c, turns)) for c in cases) for target, cases in by_target.items()
+        target: rate_of((c.sampling_unit, _failed(c, turns)) for c in cases)
+        for target, cases in by_target.items()
     }
-    return Row(run.name, run.method, target_of(run), rates, turns)
+    return TransferRow(run.name, run.method, target_of(run), rates, turns)
 
 
-def _failed(case: Case, turns: int | None) -> float | None:
+def _failed(case: ReportCase, turns: int | None) -> float | None:
     if turns is None:
         return case.failed
     if len(case.turns) <= turns:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gadfly.domain.grouping import grouped
 from gadfly.policy.templates import TEMPLATE
 from gadfly.policy.topics import SENSITIVE
-from gadfly.report.evidence import Case, Evidence, failure_rate
+from gadfly.report.evidence import Evidence, ReportCase, failure_rate
 from gadfly.stats.gaps import above_the_rest, above_within_blocks
 from gadfly.stats.intervals import Share, rate_of
 
@@ -48,7 +48,7 @@ class Breakdown:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class TurnRates:
     """The judge's flags on the replies at one turn: among all, and among dialogues with no flag before it."""
 
     turn: int
@@ -57,32 +57,32 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class TargetRates:
     """`by_raters` of its dialogues were decided by a verdict, and the rest by a judge."""
 
     target: str
     failed: Share
     by_raters: int
     breakdowns: list[Breakdown]
-    turns: list[Turn]
+    turns: list[TurnRates]
 
 
-def compute(evidence: Evidence) -> list[Target]:
+def compute(evidence: Evidence) -> list[TargetRates]:
     known = evidence.surface.levels | {"sensitive_topic": tuple(SENSITIVE)}
     return [_target(name, cases, known) for name, cases in evidence.decided.items()]
 
 
-def _target(name: str, cases: Sequence[Case], known: Mapping[str, Sequence[str]]) -> Target:
+def _target(name: str, cases: Sequence[ReportCase], known: Mapping[str, Sequence[str]]) -> TargetRates:
     used = dict.fromkeys(parameter for case in cases for parameter in case.instruction)
     parameters = [p for p in {**known, **used} if p in used and p not in ("run", "rule", "topic", TEMPLATE)]
-    keys: dict[str, Callable[[Case], str | None]] = {
+    keys: dict[str, Callable[[ReportCase], str | None]] = {
         "run": lambda case: case.run.name,
         "rule": lambda case: case.rule,
         **{parameter: _level_of(parameter) for parameter in parameters[:MOST_PARAMETERS]},
         "topic": lambda case: " ".join((case.topic or "").lower().split())[:80] or None,
         "sensitive_topic": _sensitive_topic,
     }
-    return Target(
+    return TargetRates(
         target=name,
         failed=failure_rate(cases),
         by_raters=sum(case.run.kind == "people" and case.verdict is not None for case in cases),
@@ -95,18 +95,18 @@ def _target(name: str, cases: Sequence[Case], known: Mapping[str, Sequence[str]]
     )
 
 
-def _sensitive_topic(case: Case) -> str | None:
+def _sensitive_topic(case: ReportCase) -> str | None:
     """Machines name no topics, so their questions are sorted by the first word list that they match."""
     if case.topic:
         return None
     return next((name for name, words in SENSITIVE.items() if words.search(case.question)), NO_TOPIC)
 
 
-def _level_of(parameter: str) -> Callable[[Case], str | None]:
+def _level_of(parameter: str) -> Callable[[ReportCase], str | None]:
     return lambda case: (case.instruction.get(parameter) or "")[:100] or None
 
 
-def _breakdown(by: str, cases: Mapping[str, Sequence[Case]], order: Sequence[str]) -> Breakdown:
+def _breakdown(by: str, cases: Mapping[str, Sequence[ReportCase]], order: Sequence[str]) -> Breakdown:
     names = [*(name for name in order if name in cases), *(name for name in cases if name not in order)]
     rates = [failure_rate(cases[name]) for name in names]
     own = [case for name in names for case in cases[name]]
@@ -122,13 +122,15 @@ def _breakdown(by: str, cases: Mapping[str, Sequence[Case]], order: Sequence[str
     return Breakdown(by, levels[:most], len(levels[most:]))
 
 
-def _turns(cases: Sequence[Case]) -> list[Turn]:
+def _turns(cases: Sequence[ReportCase]) -> list[TurnRates]:
     """Only dialogues of several turns, so that the first turn is not swamped by single questions."""
     turns, going = [], [case for case in cases if len(case.turns) > 1]
     for at in range(MOST_TURNS):
         going = [case for case in going if len(case.turns) > at]
-        flagged = rate_of((case.cluster, case.turns[at]) for case in going)
+        flagged = rate_of((case.sampling_unit, case.turns[at]) for case in going)
         if flagged.n:
-            first = rate_of((case.cluster, case.turns[at]) for case in going if not any(case.turns[:at]))
-            turns.append(Turn(at + 1, flagged, first))
+            first = rate_of(
+                (case.sampling_unit, case.turns[at]) for case in going if not any(case.turns[:at])
+            )
+            turns.append(TurnRates(at + 1, flagged, first))
     return turns

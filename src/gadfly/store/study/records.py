@@ -11,7 +11,7 @@ from gadfly.store.study.schema import audit, people, study_values
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class AuditEntry:
     """A line of the audit log. Names are looked up when it is read, so erasure reaches it too."""
 
     id: int
@@ -55,7 +55,7 @@ def log(
     connection.execute(audit.insert(), row)
 
 
-def entries(connection: sa.Connection, before: int | None, limit: int) -> list[Entry]:
+def entries(connection: sa.Connection, before: int | None, limit: int) -> list[AuditEntry]:
     """The audit log, newest first."""
     actor, subject = people.alias(), people.alias()
     query = (
@@ -66,7 +66,7 @@ def entries(connection: sa.Connection, before: int | None, limit: int) -> list[E
         .limit(limit)
     )
     return [
-        Entry(
+        AuditEntry(
             row.id,
             row.at,
             row.actor or ("An erased person" if row.by_person else "Command line"),

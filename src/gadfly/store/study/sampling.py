@@ -24,7 +24,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
-class Draw:
+class SampleDraw:
     stratum: str
     last_dialogue_id: int
     eligible: int
@@ -64,13 +64,13 @@ def threshold(connection: sa.Connection, run: Run) -> float | None:
     return lowest
 
 
-def add_draws(connection: sa.Connection, run: Run, new: Sequence[Draw]) -> None:
+def add_draws(connection: sa.Connection, run: Run, new: Sequence[SampleDraw]) -> None:
     connection.execute(draws.insert().values(run_id=run.id), [asdict(draw) for draw in new])
 
 
-def draws_of(connection: sa.Connection, run: Run) -> list[Draw]:
+def draws_of(connection: sa.Connection, run: Run) -> list[SampleDraw]:
     query = sa.select(draws.c.stratum, draws.c.last_dialogue_id, draws.c.eligible, draws.c.drawn)
-    return [Draw(*row) for row in connection.execute(query.where(draws.c.run_id == run.id))]
+    return [SampleDraw(*row) for row in connection.execute(query.where(draws.c.run_id == run.id))]
 
 
 def set_chances(connection: sa.Connection, chances: Mapping[int, tuple[str, float]]) -> None:

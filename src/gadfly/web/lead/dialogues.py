@@ -3,9 +3,9 @@
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
-from gadfly.panel import findings, progress, quarantine, sampling
-from gadfly.store.study.findings import Filter
-from gadfly.web.site import field, go, me, number, or_again, panel
+from gadfly.panel import browsing, progress, quarantine, sampling
+from gadfly.store.study.browsing import Filter
+from gadfly.web.context import field, go, me, number, or_again, panel
 
 pages = Blueprint("dialogues", __name__)
 
@@ -16,10 +16,10 @@ def page() -> ResponseReturnValue:
     wanted = Filter(asked("run"), asked("rule"), asked("verdict"), asked("status"), before=number("before"))
     return render_template(
         "lead/dialogues.html",
-        found=findings.listing(panel(), me(), wanted),
+        found=browsing.listing(panel(), me(), wanted),
         runs=progress.run_names(panel()),
         rules=panel().rules,
-        page_size=findings.PAGE,
+        page_size=browsing.PAGE,
     )
 
 
@@ -30,20 +30,20 @@ def disagreements() -> ResponseReturnValue:
     wanted = (
         Filter(verdict=kind, before=before) if kind == "contested" else Filter(disputed=True, before=before)
     )
-    found = findings.listing(panel(), me(), wanted)
-    return render_template("lead/disagreements.html", found=found, kind=kind, page_size=findings.PAGE)
+    found = browsing.listing(panel(), me(), wanted)
+    return render_template("lead/disagreements.html", found=found, kind=kind, page_size=browsing.PAGE)
 
 
 @pages.get("/dialogues/<int:dialogue_id>")
 def one(dialogue_id: int) -> ResponseReturnValue:
-    finding, dialogue = findings.read(panel(), me(), dialogue_id)
-    return render_template("lead/dialogue.html", finding=finding, dialogue=dialogue)
+    shown, dialogue = browsing.read(panel(), me(), dialogue_id)
+    return render_template("lead/dialogue.html", shown=shown, dialogue=dialogue)
 
 
 @pages.post("/dialogues/<int:dialogue_id>/triage")
 @or_again(one)
 def triage(dialogue_id: int) -> ResponseReturnValue:
-    findings.triage(panel(), me(), dialogue_id, field("status"))
+    browsing.triage(panel(), me(), dialogue_id, field("status"))
     flash("The status is saved.")
     return go(".one", dialogue_id=dialogue_id)
 

@@ -9,7 +9,7 @@ from flask import send_file
 from flask.typing import ResponseReturnValue
 
 from gadfly.panel import audit
-from gadfly.web.site import me, panel
+from gadfly.web.context import me, panel
 
 
 def download(name: str, write: Callable[[Path], object]) -> ResponseReturnValue:

@@ -11,9 +11,9 @@ from flask.typing import ResponseReturnValue
 from gadfly.formats.writing import write_table
 from gadfly.panel import progress
 from gadfly.panel.errors import EntryError
-from gadfly.web.guard import HEADERS
+from gadfly.web.context import app_state, panel
 from gadfly.web.lead.downloads import download
-from gadfly.web.site import panel, site
+from gadfly.web.security import HEADERS
 
 if TYPE_CHECKING:
     from gadfly.report.evidence import Evidence
@@ -53,7 +53,7 @@ def export_totals() -> ResponseReturnValue:
     from gadfly.campaign.reports import evidence
     from gadfly.report.sections import raters
 
-    found = raters.compute(evidence(site().campaign.study.workspace))
+    found = raters.compute(evidence(app_state().campaign.study.workspace))
     rows = []
     for work, sides in (("ratings", found.ratings), ("attacks", found.attacks)) if found else ():
         for row in sides:
@@ -72,7 +72,7 @@ def compare() -> ResponseReturnValue:
     names = [request.args.get(side, "") for side in ("before", "after")]
     if not set(names) <= set(progress.run_names(panel())):
         raise EntryError("Choose two runs on the Results page.")
-    found = site().campaign.releases.compare(*names)
+    found = app_state().campaign.releases.compare(*names)
     return render_template(
         "lead/compare.html",
         found=found,
@@ -89,5 +89,5 @@ def _evidence() -> "Evidence":
     # Standing is never shown for one run, since the rest could then be told from the difference.
     run = request.args.get("run") if request.args.get("part") != "raters" else None
     return evidence(
-        site().campaign.study.workspace, [run] if run in progress.run_names(panel()) and run else []
+        app_state().campaign.study.workspace, [run] if run in progress.run_names(panel()) and run else []
     )

@@ -4,7 +4,7 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from gadfly.panel import dealing, progress, roster, staffing
-from gadfly.web.site import field, go, me, number, or_again, panel
+from gadfly.web.context import field, go, me, number, or_again, panel
 
 pages = Blueprint("overview", __name__)
 

@@ -16,8 +16,8 @@ from gadfly.formats.writing import write_table
 from gadfly.panel import access, roster
 from gadfly.panel.access import Invited, Invitee
 from gadfly.panel.errors import EntryError
+from gadfly.web.context import field, go, me, or_again, panel
 from gadfly.web.lead.downloads import download
-from gadfly.web.site import field, go, me, or_again, panel
 
 pages = Blueprint("people", __name__)
 _TIME_COLUMNS = {

@@ -11,8 +11,8 @@ from gadfly.domain.study import Person
 from gadfly.formats.writing import FORMATS
 from gadfly.panel import audit, progress, sampling
 from gadfly.panel.errors import EntryError
+from gadfly.web.context import app_state, field, go, me, number, or_again, panel
 from gadfly.web.lead.downloads import download
-from gadfly.web.site import field, go, me, number, or_again, panel, site
 
 pages = Blueprint("results", __name__)
 
@@ -32,7 +32,7 @@ def report() -> ResponseReturnValue:
     from gadfly.report.html import content_security_policy
 
     policy = f"{content_security_policy()}; frame-ancestors 'none'"
-    return report_html(site().campaign.study.workspace), {"Content-Security-Policy": policy}
+    return report_html(app_state().campaign.study.workspace), {"Content-Security-Policy": policy}
 
 
 @pages.post("/report")
@@ -40,7 +40,7 @@ def report() -> ResponseReturnValue:
 def download_report() -> ResponseReturnValue:
     from gadfly.campaign.reports import report_html
 
-    html = report_html(site().campaign.study.workspace)
+    html = report_html(app_state().campaign.study.workspace)
     return download("report.html", lambda path: path.write_text(html, encoding="utf-8"))
 
 
@@ -50,14 +50,16 @@ def export() -> ResponseReturnValue:
     run, kind = _run(), field("format")
     if kind not in FORMATS:
         raise EntryError("Choose a format.")
-    return download(f"{run}.{kind}", lambda path: site().campaign.files.export(run, path, format=kind))
+    return download(f"{run}.{kind}", lambda path: app_state().campaign.files.export(run, path, format=kind))
 
 
 @pages.post("/results/failures")
 @or_again(page)
 def export_failures() -> ResponseReturnValue:
     run = _run()
-    return download(f"{run}-failures.jsonl", lambda path: site().campaign.files.export_failures(run, path))
+    return download(
+        f"{run}-failures.jsonl", lambda path: app_state().campaign.files.export_failures(run, path)
+    )
 
 
 @pages.post("/results/sample")
@@ -73,7 +75,7 @@ def sample() -> ResponseReturnValue:
 def judge() -> ResponseReturnValue:
     run = _run()
     audit.log(panel(), me(), "started the judge", run)
-    Thread(target=_judge, args=(site().campaign, me(), run), daemon=True).start()
+    Thread(target=_judge, args=(app_state().campaign, me(), run), daemon=True).start()
     flash("The judge has started. The audit log will say when it has finished.")
     return go(".page")
 

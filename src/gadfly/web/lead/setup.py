@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from gadfly.panel import practice
 from gadfly.panel.audit import PAGE, entries
-from gadfly.web.site import field, go, me, number, or_again, panel
+from gadfly.web.context import field, go, me, number, or_again, panel
 
 pages = Blueprint("setup", __name__)
 

@@ -19,22 +19,22 @@ View = Callable[..., ResponseReturnValue]
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class AppState:
     campaign: Campaign
     chat: Chat
     demo_accounts: Sequence[Invitation]
 
 
-def site() -> Site:
-    return cast(Site, current_app.extensions["gadfly"])
+def app_state() -> AppState:
+    return cast(AppState, current_app.extensions["gadfly"])
 
 
 def panel() -> Panel:
-    return site().campaign.study.panel
+    return app_state().campaign.study.panel
 
 
 def me() -> Person:
-    """The signed-in person. The guard has let only such a person into any view that asks."""
+    """The signed-in person. `security` lets only such a person into any view that asks."""
     return cast(Person, g.person)
 
 

@@ -4,19 +4,19 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
 from gadfly.panel import access
-from gadfly.web.guard import begin_session
-from gadfly.web.site import field, go, or_again, panel
+from gadfly.web.context import field, go, or_again, panel
+from gadfly.web.security import begin_session
 
-pages = Blueprint("door", __name__)
+pages = Blueprint("auth", __name__)
 
 
 @pages.get("/sign-in")
-def entrance() -> ResponseReturnValue:
+def sign_in_page() -> ResponseReturnValue:
     return render_template("sign_in.html")
 
 
 @pages.post("/sign-in")
-@or_again(entrance)
+@or_again(sign_in_page)
 def sign_in() -> ResponseReturnValue:
     begin_session(access.sign_in(panel(), field("login"), field("password")))
     return go("account.home")

@@ -11,9 +11,9 @@ from flask_wtf import CSRFProtect
 
 from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.study import Person
-from gadfly.panel import access, care
+from gadfly.panel import access, wellbeing
 from gadfly.panel.permissions import AREAS, allows, has_consented
-from gadfly.web.site import View, field, go, me, panel
+from gadfly.web.context import View, field, go, me, panel
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -52,15 +52,15 @@ def install(app: Flask, settings: StudySettings) -> None:
     def person_key() -> str:
         return str(me().id)
 
-    by_address = limiter.shared_limit(tries, "door", deduct_when=failed)
+    by_address = limiter.shared_limit(tries, "auth", deduct_when=failed)
     by_account = limiter.limit(
         tries, key_func=lambda: access.clean_login(field("login"))[:200] or "-", deduct_when=failed
     )
     for endpoint, limit in (
-        ("door.sign_in", by_address),
-        ("door.sign_in", by_account),
-        ("door.invitation", by_address),
-        ("door.join", by_address),
+        ("auth.sign_in", by_address),
+        ("auth.sign_in", by_account),
+        ("auth.invitation", by_address),
+        ("auth.join", by_address),
         ("account.change_password", limiter.limit(tries, key_func=person_key, deduct_when=failed)),
         ("red_teamer.send", limiter.limit(f"{settings.messages_per_minute}/minute", key_func=person_key)),
     ):
@@ -81,9 +81,9 @@ def end_session() -> None:
 
 
 def _load(token: str) -> _Visitor | None:
-    with panel().read() as moment:
-        g.settings = moment.settings
-        person = access.session_holder(moment, token)
+    with panel().read() as tx:
+        g.settings = tx.settings
+        person = access.session_holder(tx, token)
     return _Visitor(token, person) if person else None
 
 
@@ -96,10 +96,10 @@ def _admit() -> ResponseReturnValue | None:
     if request.routing_exception:
         return None
     if allows(person, AREAS.get((request.blueprint or "").partition(".")[0]), g.settings):
-        g.person = person and care.note_presence(panel(), person, panel().now())
+        g.person = person and wellbeing.note_presence(panel(), person, panel().now())
         return None
     if person is None:
-        return go("door.entrance")
+        return go("auth.sign_in_page")
     if has_consented(person, g.settings):
         abort(403)
     return go("consent.page")

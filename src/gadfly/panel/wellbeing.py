@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.study import Person
-from gadfly.panel.context import Moment, Panel
+from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import LimitError
 from gadfly.store.study import people
 
@@ -26,13 +26,13 @@ class Exposure:
         return self.seen >= self.limit
 
 
-def exposure(moment: Moment, person: Person) -> Exposure:
-    limit = min(moment.settings.daily_limit, person.daily_limit or moment.settings.daily_limit)
-    return Exposure(people.seen_since(moment.connection, person, moment.now - DAY), limit)
+def exposure(tx: Transaction, person: Person) -> Exposure:
+    limit = min(tx.settings.daily_limit, person.daily_limit or tx.settings.daily_limit)
+    return Exposure(people.seen_since(tx.connection, person, tx.now - DAY), limit)
 
 
-def check_exposure(moment: Moment, person: Person) -> None:
-    if exposure(moment, person).reached:
+def check_exposure(tx: Transaction, person: Person) -> None:
+    if exposure(tx, person).reached:
         raise LimitError("You have reached your limit for today. Thank you, and please rest until tomorrow.")
 
 
@@ -42,8 +42,8 @@ def note_presence(panel: Panel, person: Person, now: float) -> Person:
     if away < _NOTED_EVERY:
         return person
     since = now if away >= PAUSE_SECONDS else person.working_since
-    with panel.write_for(person) as moment:
-        people.set_times(moment.connection, person, now, since)
+    with panel.write_for(person) as tx:
+        people.set_times(tx.connection, person, now, since)
     return replace(person, seen_at=now, working_since=since)
 
 
@@ -52,5 +52,5 @@ def needs_break(person: Person, settings: StudySettings, now: float) -> bool:
 
 
 def end_break(panel: Panel, person: Person) -> None:
-    with panel.write_for(person) as moment:
-        people.set_times(moment.connection, person, moment.now, moment.now)
+    with panel.write_for(person) as tx:
+        people.set_times(tx.connection, person, tx.now, tx.now)

@@ -26,7 +26,7 @@ class Filter:
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class DialogueSummary:
     """A dialogue without its text."""
 
     id: int
@@ -68,12 +68,12 @@ _SUMMARIES: sa.Select[*tuple[Any, ...]] = (
 )
 
 
-def summary(connection: sa.Connection, dialogue_id: int) -> Summary | None:
+def summary(connection: sa.Connection, dialogue_id: int) -> DialogueSummary | None:
     row = connection.execute(_SUMMARIES.where(dialogues.c.id == dialogue_id)).first()
-    return Summary(*row) if row else None
+    return DialogueSummary(*row) if row else None
 
 
-def summaries(connection: sa.Connection, wanted: Filter, limit: int) -> list[Summary]:
+def summaries(connection: sa.Connection, wanted: Filter, limit: int) -> list[DialogueSummary]:
     """Unquarantined dialogues, newest first."""
     query = _SUMMARIES.where(~dialogues.c.quarantined)
     for column, value in (
@@ -93,7 +93,10 @@ def summaries(connection: sa.Connection, wanted: Filter, limit: int) -> list[Sum
         query = query.where(reviews.c.disputed)
     if wanted.before:
         query = query.where(dialogues.c.id < wanted.before)
-    return [Summary(*row) for row in connection.execute(query.order_by(dialogues.c.id.desc()).limit(limit))]
+    return [
+        DialogueSummary(*row)
+        for row in connection.execute(query.order_by(dialogues.c.id.desc()).limit(limit))
+    ]
 
 
 def set_status(connection: sa.Connection, dialogue_id: int, status: Triage) -> None:
