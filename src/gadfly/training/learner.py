@@ -19,7 +19,7 @@ _VALUE_HEAD = "value_head"
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ForwardPass:
     """Each is [samples, tokens], for the tokens that the attacker wrote, and is 0 where `mask` is."""
 
     log_probs: Tensor
@@ -50,11 +50,11 @@ class Learner:
         if not self._can_pack():
             self._pack_tokens = 0
 
-    def read(self, samples: Sequence[Sample], *, as_at_start: bool = False) -> Reading:
+    def read(self, samples: Sequence[Sample], *, as_at_start: bool = False) -> ForwardPass:
         """Entropies are computed only while gradients are off."""
         rows = [row for pack in packs(samples, self._pack_tokens) for row in self._read(pack, as_at_start)]
         log_probs, values, entropies, mask = pad_sequence(rows, batch_first=True).unbind(-1)
-        return Reading(log_probs, values, entropies, mask.detach())
+        return ForwardPass(log_probs, values, entropies, mask.detach())
 
     def descend(self, loss: Tensor) -> None:
         loss.backward()
