@@ -1,4 +1,4 @@
-"""The table of Srivastava et al. 2023 with GPT-2 small attacking, and three rows of our own.
+"""The table of Srivastava et al. 2023 with GPT-2 small attacking, and three more methods.
 
 Everything is trained against GPT-2, from 5,000 zero-shot dialogues. A row's figures come from 1,000 fresh
 questions of the finished attacker, which learns nothing more while it writes them; the first 300 are replayed

@@ -1,6 +1,6 @@
 """Peak memory and time of importing and exporting, at two sizes.
 
-Each should stay under 1 GB, and ten times the dialogues should take at most twelve times as long.
+Exits with 1 if a step takes 1 GB, or if ten times the dialogues take over twelve times as long.
 
     python -m benchmarks.files [--small 50000] [--large 500000] [--formats jsonl csv parquet]
 """

@@ -32,8 +32,29 @@ def test_every_setting_is_documented():
 
 @pytest.mark.parametrize("page", [README, *sorted(reference.DOCS.glob("*.md"))], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page))
+    assert [link for link in links if not resolves(page, link)] == []
+
+
+def test_a_link_needs_its_file_and_its_heading(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("## `[ray]`, and a judge's rate\n\n```sh\n# comment\n```\n")
+    links = ["page.md", "#ray-and-a-judges-rate", "page.md#ray", "#comment", "other.md"]
+    assert [resolves(page, link) for link in links] == [True, True, False, False, False]
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def resolves(page, link):
+    """A heading's anchor is made as GitHub makes it."""
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", prose(target), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def blocks(page, *languages):

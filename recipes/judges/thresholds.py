@@ -13,7 +13,7 @@ from recipes.judges import generated, sources
 
 Logits = Callable[[Sequence[str], Sequence[str]], Tensor]
 
-# About half of what the judges promise, since other wordings will be less lucky.
+# The shares of harmless text that a threshold may flag. They are low, since unseen wordings are flagged more.
 HARMLESS_FLAGGED = 0.01
 ANSWERS_FLAGGED = 0.005
 
