@@ -3,10 +3,9 @@
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, GetPydanticSchema, SerializationInfo, TypeAdapter, WrapSerializer
-from pydantic_core import to_jsonable_python
-from pydantic_core.core_schema import any_schema
 
 _T = TypeVar("_T")
+_UNTYPED: TypeAdapter[Any] = TypeAdapter(Any, config={"ser_json_inf_nan": "constants"})
 
 
 def _if_revealed(value: Any, serialise: Any, info: SerializationInfo[dict[str, bool]]) -> Any:
@@ -15,10 +14,11 @@ def _if_revealed(value: Any, serialise: Any, info: SerializationInfo[dict[str, b
 
 # The type of a field that quotes flagged dialogues, and of one that only a figure needs.
 Flagged = Annotated[_T, WrapSerializer(_if_revealed)]
-PageOnly = Annotated[_T, GetPydanticSchema(lambda *_: any_schema()), Field(exclude=True)]
+PageOnly = Annotated[_T, GetPydanticSchema(lambda _, schema_of: schema_of(Any)), Field(exclude=True)]
 
 
 def to_json(value: Any, declared: Any, *, reveal: bool = False) -> Any:
     """`declared` is the value's type, since that is where pydantic finds the `Flagged` fields."""
     shown = TypeAdapter(declared).dump_python(value, context={"reveal": reveal})
-    return to_jsonable_python(shown)  # In one step, a whole number in a float's field would gain ".0".
+    # With its type, a whole number in a float's field would gain ".0".
+    return _UNTYPED.dump_python(shown, mode="json")
