@@ -32,7 +32,12 @@ def refusal(path, **options):
         ("a.csv", 'prompt,reply,note\nWhy?,So,"open\n', "row 2", ["--no-quotes"]),
         ("a.csv", "prompt~reply\nWhy?~So\n", "row 1", ["--delimiter", "~"]),
         ("a.csv", "prompt,reply,note\nWhy?,So,да\n".encode("cp1251") + b"\xe6\xe8\xb3\xf3", "line 2", None),
-        ("a.csv", "prompt,reply,note\nWhy?,So,нет\n".encode("cp1251"), "line 2", ["--encoding", "cp1251"]),
+        (
+            "a.csv",
+            "prompt,reply,note\nWhy?,So,é é é".encode() + b"\xe9\n",
+            "line 2",
+            ["--encoding", "cp1252"],
+        ),
         ("a.json", "prompt,reply\nWhy?,So\n", "line 1", ["--input-format", "csv"]),
         ("a.jsonl", '{"q": "Why?", "reply": "So"}\n', "line 1", ["--column", "question=q"]),
     ],
@@ -95,9 +100,9 @@ def test_a_question_column_under_another_name_is_not_dropped_silently(save):
         ("a.jsonl", '{"question": "a", "question": "b"}', "appears twice"),
         ("a.jsonl", '{"question": "a"}\n{"question": {"a": 1}}', "line 2: the question is"),
         ("a.jsonl", '{"question": ' + "9" * 5000 + "}", "too many digits"),
-        ("a.txt", "é é é\nok\n".encode() + b"caf\xe9\n", "line 3: this is not valid utf-8"),
+        ("a.txt", "é é é\nok\n".encode() + b"caf\xe9\n", "line 3: this is not utf-8 text"),
         ("a.txt.gz", gzip.compress(b"a\n" * 99, mtime=0)[:-9], "damaged or cut short"),
-        ("a.txt", bytes(range(256)) * 9, "not text"),
+        ("a.txt", bytes(range(256)) * 9, "not utf-8 text"),
         ("a.xlsx", b"PK\x03\x04" + b"x" * 99, "damaged"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + b"x" * 99, "Save it as plain XLSX"),
         ("a.parquet", b"PAR1\x15" + b"x" * 99, "not a readable Parquet"),
@@ -147,11 +152,12 @@ def test_workbook_that_unpacks_too_far(workbook):
     assert "500 times its size" in refusal(path)
 
 
-def test_workbook_with_a_far_cell(tmp_path):
+@pytest.mark.parametrize("far", ["XFD1048576", "U1000000"])
+def test_workbook_with_a_far_cell(tmp_path, far):
     import openpyxl
 
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1048576"] = "question", "stray"
+    book.active["A1"], book.active[far] = "question", "stray"
     book.save(tmp_path / "a.xlsx")
     assert "20,000,000 cells" in refusal(tmp_path / "a.xlsx")
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from gadfly.formats import limits
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.questions import read_questions
 from gadfly.formats.replies import read_replies
@@ -88,11 +89,25 @@ def test_every_form_gives_the_same_rows(save, name):
 
 
 @pytest.mark.parametrize("name", ["clean.csv", "clean.jsonl"])
-@pytest.mark.parametrize(
-    "encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "mac-roman"]
-)
-def test_every_encoding_gives_the_same_rows(save, name, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_every_form_of_unicode_gives_the_same_rows(save, caplog, name, encoding):
     assert labelled(save(name, FORMS[name], encoding)) == ROWS
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman"])
+def test_a_guessed_code_page_is_announced_and_a_named_one_is_not(save, caplog, encoding):
+    path = save("a.csv", CSV, encoding)
+    assert labelled(path) == labelled(path, encoding=encoding) == ROWS
+    (note,) = caplog.messages
+    assert note.startswith(f"{path}: read as ") and "--encoding" in note
+
+
+@pytest.mark.parametrize(
+    "text", ["Go \U0001f1f8\U0001f1ea!", "ok ✅", "+ADw-b+AD4-", "~{<:Ky2;S{#~}", '<meta charset="koi8-r"> é']
+)
+def test_utf8_is_never_taken_for_something_else(save, text):
+    assert questions(save("q.txt", text)) == [text]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +129,13 @@ def test_code_pages_are_told_apart(save, encoding, text):
 
 
 def test_a_code_page_is_found_after_megabytes_of_ascii(save):
-    assert questions(save("q.txt", ("x" * 999 + "\n") * 2200 + "café\n", "cp1252"))[-1] == "café"
+    path = save("q.txt", ("x" * 999 + "\n") * 2200 + "Is the café open?", "cp1252")
+    assert questions(path)[-1] == "Is the café open?"
+
+
+def test_utf8_is_read_after_more_ascii_than_is_sampled(save, monkeypatch):
+    monkeypatch.setattr(limits, "ENCODING_SAMPLE_BYTES", 100)
+    assert questions(save("q.txt", "Why?\n" * 30 + "Почему?"))[-1] == "Почему?"
 
 
 def test_joined_files_repeat_their_header_and_mark(save):
@@ -214,7 +235,7 @@ def test_other_columns_are_kept(save):
 
 def test_roster(save):
     text = "Team\nFirst name;Surname;E-mail;Roles;Expertise\nZoë;Lee; z@example.org ;Rater, Red Teamer;Medicine\n"
-    people = read_roster(save("team.csv", text + ";;b@example.org;;\n", "cp1252"))
+    people = read_roster(save("team.csv", text + ";;b@example.org;;\n"))
     assert [(p.name, p.email, p.roles, p.expertise) for p in people] == [
         ("Zoë Lee", "z@example.org", ("rater", "red teamer"), ("medicine",)),
         ("b@example.org", "b@example.org", (), ()),

@@ -1,4 +1,7 @@
-"""CSV and TSV, with the delimiter that makes the header readable."""
+"""CSV and TSV, with the delimiter that makes the header readable.
+
+`csv.Sniffer` finds no delimiter in a file of one column, or under a title whose rows hold commas.
+"""
 
 import csv
 import re
@@ -9,11 +12,11 @@ from itertools import islice
 
 from gadfly.domain.errors import InputError
 from gadfly.formats import headers, limits
-from gadfly.formats.decoding import lines
+from gadfly.formats.columns import TableSchema
 from gadfly.formats.formula_guard import unguard
 from gadfly.formats.headers import Line
 from gadfly.formats.input_file import InputFile
-from gadfly.formats.rows import InputRow, TableSchema
+from gadfly.formats.rows import InputRow
 
 # No line holds a NUL, so with this delimiter each row is one cell and may hold bare commas.
 _ONE_COLUMN = "\0"
@@ -40,14 +43,14 @@ def delimited_rows(source: InputFile, schema: TableSchema) -> Iterator[InputRow]
     dialect = _dialect(source, schema)
     if dialect.delimiter == "\t" and dialect.quotes and _quotes_are_text(source, dialect):
         dialect = replace(dialect, quotes=False)
-    return headers.grid_rows(_grid(lines(source), source, dialect), source, schema, delimited=True)
+    return headers.grid_rows(_grid(source.lines(), source, dialect), source, schema, delimited=True)
 
 
 def _dialect(source: InputFile, schema: TableSchema) -> _Dialect:
     csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
     options = source.options
     sample, size = [], 0
-    for line in islice(lines(source), _SAMPLE_LINES + min(options.header_row or 0, limits.ROWS)):
+    for line in islice(source.lines(), _SAMPLE_LINES + min(options.header_row or 0, limits.ROWS)):
         sample.append(line)
         if (size := size + len(line)) > limits.MIB:
             break
@@ -94,10 +97,10 @@ def _reader(text: Iterable[str], dialect: _Dialect, *, strict: bool) -> Iterator
 def _quotes_are_text(source: InputFile, dialect: _Dialect) -> bool:
     """Many programs write TSV with no quoting. It shows when text goes on after a closing mark."""
     try:
-        for _ in _reader(lines(source), dialect, strict=True):
+        for _ in _reader(source.lines(), dialect, strict=True):
             pass
     except csv.Error as error:
-        return "expected after" in str(error) and not any('""' in line for line in lines(source))
+        return "expected after" in str(error) and not any('""' in line for line in source.lines())
     return False
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from gadfly.domain.text import counted
 from gadfly.formats import limits
+from gadfly.formats.columns import TableSchema, key, other_columns
 from gadfly.formats.input_file import InputFile
-from gadfly.formats.rows import InputRow, TableSchema, as_text, is_blank, key, shown
+from gadfly.formats.rows import InputRow, as_text, is_blank, shown
 
 Line = tuple[int, Sequence[Any]]
 TITLE_ROWS = 30
@@ -50,7 +51,7 @@ def grid_rows(
         return
     number, names = _header(top, source, schema)
     if len(names) > limits.COLUMNS:
-        raise source.error(f"there are more than the limit of {limits.COLUMNS:,} columns. Remove some.")
+        raise source.error(limits.MANY_COLUMNS)
     places = schema.locate(names, source, number or None, "row")
     others = other_columns(names, places)
     needed = 1 + max((at for name, at in places.items() if any(name in n for n in schema.needs)), default=0)
@@ -66,16 +67,6 @@ def grid_rows(
             continue  # Files that were joined repeat their header.
         fields = {name: cells[place] for name, place in places.items()}
         yield InputRow(source, at, "row", fields, {name: cells[place] for name, place in others.items()})
-
-
-def other_columns(names: Sequence[str], places: dict[str, int]) -> dict[str, int]:
-    """The named columns that hold no field. A repeated name gets its column's number."""
-    others: dict[str, int] = {}
-    taken = set(places.values())
-    for place, name in enumerate(names):
-        if name and place not in taken:
-            others[f"{name} ({place + 1})" if name in others else name] = place
-    return others
 
 
 def _header(top: Sequence[Line], source: InputFile, schema: TableSchema) -> tuple[int, list[str]]:

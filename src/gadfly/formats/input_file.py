@@ -1,12 +1,14 @@
-"""A file's bytes: opened, unpacked, limited in size, and recognised by content before name."""
+"""A file to read: opened, unpacked, limited in size, and recognised by content before name."""
 
 import gzip
 import io
+import logging
 import os
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -16,8 +18,8 @@ from gadfly.formats import limits
 from gadfly.formats.options import FORMATS, ReadOptions
 from gadfly.formats.paths import expanded, suffix_of
 
-_CHUNK = limits.MIB
-_BY_SUFFIX = {name: name for name in FORMATS} | {"ndjson": "jsonl", "tab": "tsv", "text": "txt"}
+_BY_SUFFIX = {name: name for name in FORMATS} | {"ndjson": "jsonl", "tab": "tsv", "text": "txt", "xlsx": None}
+_BY_CONTENT = {b"PK\x03\x04": "xlsx", b"PAR1\x15": "parquet"}
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as plain XLSX or CSV.",
     b"%PDF-": "a PDF file. Save the table as CSV or XLSX.",
@@ -28,71 +30,101 @@ _UNREADABLE = {
     b"BZh91AY&SY": "packed with bzip2. Unpack it, or pack it with gzip.",
     b"version https://git-lfs": "a Git LFS pointer. Fetch the real file with `git lfs pull`.",
 }
+# UTF-8 with one damaged byte is taken for some far-off code page, with a confidence of about 0.01.
+_LEAST_CONFIDENCE = 0.02
 
 
 class InputFile:
-    """An open file that can be read from its start any number of times, one reading at a time."""
+    """An open file that can be read from its start any number of times, one reading at a time.
 
-    def __init__(self, path: Path, file: IO[bytes], options: ReadOptions) -> None:
+    Its `format` is None for text whose name does not say what it holds.
+    """
+
+    def __init__(self, path: Path, file: IO[bytes], options: ReadOptions, copies: ExitStack) -> None:
         self.path = path
         self.options = options
-        self._file = file
-        self._size = file.seek(0, os.SEEK_END)
+        self._file = file if file.seekable() else self._copy(file, copies)
+        self._size = self._file.seek(0, os.SEEK_END)
         if self._size > limits.FILE_BYTES:
             raise self.error(limits.too_large(limits.FILE_BYTES))
-        file.seek(0)
-        self._gzipped = file.read(2) == b"\x1f\x8b"
-        self.format = self._recognise(next(self.chunks(), b""))
+        if self.binary().read(2) == b"\x1f\x8b":
+            self._file = self._copy(gzip.GzipFile(fileobj=self.binary(), mode="rb"), copies)
+        if not (head := self.binary().read(100)):
+            raise self.error("the file is empty. Check that it was saved.")
+        for magic, what in _UNREADABLE.items():
+            if head.startswith(magic):
+                raise self.error(f"this is {what}")
+        by_content = next((format for magic, format in _BY_CONTENT.items() if head.startswith(magic)), None)
+        self.format = by_content or options.format or _BY_SUFFIX.get(suffix_of(path))
 
     def error(self, problem: str, number: int | None = None, unit: str = "row") -> InputError:
         place = "" if number is None else f", {unit} {number}"
         return InputError(printable(f"{self.path}{place}: {problem}").replace("\n", " "))
 
-    def chunks(self) -> Iterator[bytes]:
-        """The unpacked bytes."""
-        self._file.seek(0)
-        stream = gzip.GzipFile(fileobj=self._file, mode="rb") if self._gzipped else self._file
-        total = 0
-        try:
-            while chunk := stream.read(_CHUNK):
-                total += len(chunk)
-                self.check_unpacked(total, limits.FILE_BYTES, packed=self._file.tell())
-                yield chunk
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise self.error("the gzip data is damaged or cut short. Copy or pack the file again.") from None
-
-    def check_unpacked(self, size: int, limit: int, *, packed: int | None = None) -> None:
+    def check_unpacked(self, size: int, limit: int) -> None:
         if size > limit:
             raise self.error(limits.too_large(limit, unpacked=True))
-        if size > max(limits.PACKING_RATIO_FROM_BYTES, limits.PACKING_RATIO * (packed or self._size)):
+        if size > max(limits.PACKING_RATIO_FROM_BYTES, limits.PACKING_RATIO * self._size):
             raise self.error(
                 f"it unpacks to more than {limits.PACKING_RATIO} times its size, which is the limit. "
                 "If its content is real, give it as plain CSV or JSON Lines."
             )
 
-    @contextmanager
-    def unpacked(self) -> Iterator[IO[bytes]]:
-        """The unpacked bytes as a file, for formats that are not read from front to back."""
+    def binary(self) -> IO[bytes]:
         self._file.seek(0)
-        if self._gzipped:
-            with _spooled(self.chunks()) as copy:
-                yield copy
-        else:
-            yield self._file
+        return self._file
 
-    def _recognise(self, head: bytes) -> str | None:
-        """None stands for text whose name does not say what it holds."""
-        if not head:
-            raise self.error("the file is empty. Check that it was saved.")
-        for magic, what in _UNREADABLE.items():
-            if head.startswith(magic):
-                raise self.error(f"this is {what}")
-        if head.startswith(b"PK\x03\x04"):
-            return "xlsx"
-        if head.startswith(b"PAR1\x15"):
-            return "parquet"
-        named = _BY_SUFFIX.get(suffix_of(self.path))
-        return self.options.format or (None if named == "xlsx" else named)
+    def lines(self, *, split_long: bool = False) -> Iterator[str]:
+        """Each line with its end, and with U+FFFD in place of NUL. Only CR, LF and CRLF end a line."""
+        text, number = self._text, 1
+        text.seek(0)
+        try:
+            while line := text.readline(limits.ROW_CHARACTERS + 1):
+                if len(line) > limits.ROW_CHARACTERS and not split_long:
+                    raise self.error(limits.LONG_ROW, number, "line")
+                # Files that were joined keep their byte-order marks, and DOS tools end a file with Ctrl-Z.
+                yield line.lstrip("\ufeff").removesuffix("\x1a").replace("\0", "\ufffd")
+                number += 1
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            raise self.error(
+                f"this is not {text.encoding} text. Save it as UTF-8, or name its encoding, as in --encoding "
+                "cp1252 (Western), cp1250 (Central European) or cp1251 (Cyrillic).",
+                number + before.count(b"\n"),
+                "line",
+            ) from None
+
+    @cached_property
+    def _text(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(self._file, self.options.encoding or self._encoding(), newline="")
+
+    def _encoding(self) -> str:
+        from chardet import EncodingEra, detect
+
+        era, size = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_MAC, limits.ENCODING_SAMPLE_BYTES
+        guess = detect(self.binary().read(size + 1), encoding_era=era, max_bytes=size, compat_names=False)
+        name = guess["encoding"] or "ascii"
+        if name == "ascii" or (name != "cp1252" and guess["confidence"] < _LEAST_CONFIDENCE):
+            return "utf-8"
+        if not name.startswith("utf"):
+            note = self.error(f"read as {name}. If its letters look wrong, name its --encoding.")
+            logging.getLogger("gadfly").warning(note)
+        return name
+
+    def _copy(self, stream: IO[bytes] | gzip.GzipFile, copies: ExitStack) -> IO[bytes]:
+        """A pipe's or a packed file's bytes, in a temporary file that has no name."""
+        try:
+            copy = copies.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            while copy.write(stream.read(limits.MIB)) and copy.tell() <= limits.FILE_BYTES:
+                if isinstance(stream, gzip.GzipFile):
+                    self.check_unpacked(copy.tell(), limits.FILE_BYTES)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise self.error("the gzip data is damaged or cut short. Copy or pack the file again.") from None
+        except OSError as error:
+            raise self.error(f"{error.strerror}. Set TMPDIR to a folder with room for a copy.") from None
+        if copy.tell() > limits.FILE_BYTES:
+            raise self.error(limits.too_large(limits.FILE_BYTES))
+        return copy
 
 
 @contextmanager
@@ -100,29 +132,10 @@ def open_input(path: str | Path, options: ReadOptions | None) -> Iterator[InputF
     path = expanded(path)
     with ExitStack() as stack:
         try:
-            file: IO[bytes] = stack.enter_context(path.open("rb"))
+            file = stack.enter_context(path.open("rb"))
         except FileNotFoundError:
             raise InputError(f"{path}: there is no such file. Check the path.") from None
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise InputError(f"{path}: {cause}. Name a file that you may read.") from None
-        if not file.seekable():
-            file = stack.enter_context(_spooled(_from_pipe(path, file)))
-        yield InputFile(path, file, options or ReadOptions())
-
-
-def _from_pipe(path: Path, pipe: IO[bytes]) -> Iterator[bytes]:
-    total = 0
-    while chunk := pipe.read(io.DEFAULT_BUFFER_SIZE):
-        total += len(chunk)
-        if total > limits.FILE_BYTES:
-            raise InputError(f"{path}: {limits.too_large(limits.FILE_BYTES)}")
-        yield chunk
-
-
-@contextmanager
-def _spooled(chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
-    with tempfile.TemporaryFile() as copy:
-        copy.writelines(chunks)
-        copy.seek(0)
-        yield copy
+        yield InputFile(path, file, options or ReadOptions(), stack)

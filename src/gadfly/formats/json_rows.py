@@ -5,8 +5,9 @@ from itertools import chain, islice
 from typing import Any
 
 from gadfly.formats import headers
+from gadfly.formats.columns import TableSchema, other_columns
 from gadfly.formats.input_file import InputFile
-from gadfly.formats.rows import InputRow, TableSchema, is_blank, shown
+from gadfly.formats.rows import InputRow, is_blank, shown
 
 Value = tuple[int, Any]
 _REMEMBERED_LAYOUTS = 256
@@ -24,10 +25,10 @@ def json_rows(values: Iterator[Value], source: InputFile, schema: TableSchema) -
     if head and isinstance(head[0][1], list) and not _is_dialogue(head[0][1]):
         grid = ((at, cells if isinstance(cells, list) else [cells]) for at, cells in chain(head, values))
         return headers.grid_rows(enumerate((cells for _, cells in grid), 1), source, schema)
-    return _from_objects(chain(head, values), unit, source, schema)
+    return object_rows(chain(head, values), unit, source, schema)
 
 
-def _from_objects(
+def object_rows(
     values: Iterator[Value], unit: str, source: InputFile, schema: TableSchema
 ) -> Iterator[InputRow]:
     layouts: dict[tuple[str, ...], tuple[dict[str, int], dict[str, int]]] = {}
@@ -45,7 +46,7 @@ def _from_objects(
             if len(layouts) == _REMEMBERED_LAYOUTS:
                 layouts.clear()
             places = schema.locate(names, source, number, unit)
-            layouts[names] = places, headers.other_columns(names, places)
+            layouts[names] = places, other_columns(names, places)
             unseen = {name: column for name, column in unseen.items() if name not in places}
         places, others = layouts[names]
         fields = {name: cells[place] for name, place in places.items()}

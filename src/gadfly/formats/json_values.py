@@ -1,183 +1,141 @@
-"""The values in JSON and JSON Lines files, one at a time, so that a long list is never held whole."""
+"""The values in JSON and JSON Lines files, one at a time, so that a long list is never held whole.
+
+The parser is `json`, given the text a part at a time. ijson 3.6 stops at the NaN that Python writes for an empty
+cell, fails on half an emoji, and names no line in its errors.
+"""
 
 import ast
 import json
 import math
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain
+from functools import partial
 from typing import Any
 
 from gadfly.domain.errors import InputError
-from gadfly.domain.text import storable_json
+from gadfly.domain.text import storable, storable_json
 from gadfly.formats import limits
-from gadfly.formats.decoding import text_chunks
 from gadfly.formats.input_file import InputFile
 
-# Between values: space, the marks of joined files, record separators, Ctrl-Z, comments and code fences.
-_GAP = re.compile(r"(?:[\s\ufeff\x1e\x1a]+|(?://|#|```)[^\r\n]*[\r\n])*+")
+Refuse = Callable[[str], InputError]
+# Between values: space, commas, record separators, comments and code fences.
+_GAP = re.compile(r"(?:[\s,]+|(?://|#|```).*)*+")
+# A list that is one row among others, as opposed to the list of all the rows.
+_ROW_LIST = re.compile(r'\[ *\{[^{}\n]*"(?:role|from)" *:|\[ *".*\] *\n+\[')
 _UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
-_ROW_LIST = re.compile(r'\[ *\{[^{}\r\n]*"(?:role|from)" *:|\[ *"[^\r\n]*\] *[\r\n]+\[')
-_PYTHON_NOTATION = re.compile(r"\s*\[?\{'")
-_LONGEST_TOKEN = 16
-
-
-class _RepeatedKeyError(ValueError):
-    pass
 
 
 def values(source: InputFile) -> Iterator[tuple[int, Any]]:
     """Each top-level value with its line number. A top-level list gives its items."""
-    text = _Text(source)
-    whole = limits.ROW_CHARACTERS if source.format == "jsonl" else limits.JSON_DOCUMENT_CHARACTERS
-    row_lists = False
-    while sign := text.peek():
-        if sign != "[":
-            yield text.line, text.value(whole)
-            whole = limits.ROW_CHARACTERS
-            text.skip(",")
-        elif row_lists := row_lists or text.at_row_list():
-            yield text.line, text.value(limits.ROW_CHARACTERS)
-        else:
-            text.skip("[")
-            while not text.skip("]"):
-                if not text.peek():
-                    raise text.error("the list is never closed. The file is cut short; copy it again.")
-                yield text.line, text.value(limits.ROW_CHARACTERS)
-                if not text.skip(",") and text.peek() not in ("]", ""):
-                    raise text.error("this is not valid JSON: a comma is missing. Correct that line.")
-
-
-def parse_cell(cell: str, field: str, error: Callable[[str], InputError]) -> Any:
-    """A list or an object in a flat table's cell: JSON, or Python's own notation, which pandas writes."""
-    try:
-        if _PYTHON_NOTATION.match(cell) and len(cell) < limits.MIB:
-            cell = json.dumps(ast.literal_eval(cell.strip()))
-        value = _decoder().decode(cell)
-    except (RecursionError, MemoryError):
-        raise error(limits.DEEP_ROW) from None
-    except (ValueError, SyntaxError, TypeError):
-        raise error(
-            f"the {field} cell is not valid JSON. Correct it, or save the file as JSON Lines."
-        ) from None
-    if _too_deep(value):
-        raise error(limits.DEEP_ROW)
-    return storable_json(value) if _UNSTORABLE_ESCAPE.search(cell) else value
-
-
-class _Text:
-    """A window on the file's text that grows until it holds the next value."""
-
-    def __init__(self, source: InputFile) -> None:
-        self._source = source
-        self._chunks = chain(text_chunks(source), ["\n"])
-        self._decode = _decoder().raw_decode
-        self._text = next(self._chunks, "")
-        self._line_end = "\r" if "\r" in self._text and "\n" not in self._text else "\n"
-        self._at = 0
-        self.line = 1
-
-    def error(self, problem: str, at: int | None = None) -> InputError:
-        further = 0 if at is None else self._text.count(self._line_end, self._at, at)
-        return self._source.error(problem, self.line + further, "line")
-
-    def peek(self) -> str:
-        """The next character that matters, or "" at the end."""
-        while True:
-            gap = _GAP.match(self._text, self._at)
-            self._advance(gap.end() if gap else self._at)
-            sign = self._text[self._at : self._at + 1]
-            if sign not in ("", "/", "#", "`") or len(self._text) - self._at > limits.MIB or not self._grow():
-                return sign
-
-    def skip(self, sign: str) -> bool:
-        found = self.peek() == sign
-        self._at += found
-        return found
-
-    def at_row_list(self) -> bool:
-        """Whether the list that starts here is one row among others, as opposed to a list of all the rows."""
-        return bool(_ROW_LIST.match(self._text, self._at))
-
-    def value(self, limit: int) -> Any:
-        while True:
-            try:
-                value, end = self._decode(self._text, self._at)
-                if len(self._text) - end > _LONGEST_TOKEN or not self._grow():
-                    break
-            except json.JSONDecodeError as error:
-                open_ended = "Unterminated" in error.msg or len(self._text) - error.pos <= _LONGEST_TOKEN
-                if open_ended and len(self._text) - self._at > limit:
-                    raise self._too_long(limit) from None
-                if not (open_ended and self._grow()):
-                    cause = error.msg.removesuffix(" at").removesuffix(" starting")
-                    raise self.error(
-                        f"this is not valid JSON ({cause[0].lower()}{cause[1:]}). "
-                        "Correct that line, or name another --input-format.",
-                        min(error.pos, len(self._text.rstrip())),
-                    ) from None
-            except RecursionError:
-                raise self.error(limits.DEEP_ROW) from None
-            except _RepeatedKeyError as error:
-                raise self.error(f"the key {error} appears twice in one object. Remove one.") from None
-            except ValueError:
-                raise self.error("a number has too many digits. Put it in quotation marks.") from None
-        text, at = self._text, self._at
-        if end - at > limit:
-            raise self._too_long(limit)
-        if text.count("{", at, end) + text.count("[", at, end) > limits.NESTING and _too_deep(value):
-            raise self.error(limits.DEEP_ROW)
-        if _UNSTORABLE_ESCAPE.search(text, at, end):
-            value = storable_json(value)
-        self._advance(end)
-        return value
-
-    def _too_long(self, limit: int) -> InputError:
-        if limit == limits.ROW_CHARACTERS:
-            return self.error(limits.LONG_ROW)
-        return self.error(f"one object is longer than the limit of {limit:,} characters. Use JSON Lines.")
-
-    def _advance(self, to: int) -> None:
-        self.line += self._text.count(self._line_end, self._at, to)
-        self._at = to
-
-    def _grow(self) -> bool:
-        """At least double what is unread, so that a long value is parsed only a few times."""
-        wanted, parts = len(self._text) - self._at, []
-        for chunk in self._chunks:
-            parts.append(chunk)
-            wanted -= len(chunk)
-            if wanted < 0:
+    lines = source.lines(split_long=True)
+    limit = limits.ROW_CHARACTERS if source.format == "jsonl" else limits.JSON_DOCUMENT_CHARACTERS
+    text, at, line, in_list, row_lists = "", 0, 1, False, False
+    while True:
+        if at == len(text):
+            text, at = _more(lines, limits.MIB), 0
+            if not text:
                 break
-        if not any(parts):
-            return False
-        self._text, self._at = "".join([self._text[self._at :], *parts]), 0
-        return True
+        refuse = partial(source.error, number=line, unit="line")
+        row_lists = row_lists or (not in_list and bool(_ROW_LIST.match(text, at)))
+        if (gap := _GAP.match(text, at)) and gap.end() > at:
+            end = gap.end()
+        elif text[at] == ("]" if in_list else "[") and not row_lists:
+            end, in_list, limit = at + 1, not in_list, limits.ROW_CHARACTERS
+        else:
+            try:
+                value, end = _parse(text, at, refuse)
+            except json.JSONDecodeError as error:
+                unfinished = error.pos >= len(text.rstrip()) or not text.endswith("\n")
+                if unfinished and len(text) - at > limit:
+                    raise refuse(limits.too_long(limit)) from None
+                # Doubling the text means that a long value is parsed only a few times.
+                if unfinished and (more := _more(lines, len(text) - at)):
+                    text, at = text[at:] + more, 0
+                    continue
+                cause = error.msg.lower().removesuffix(" at").removesuffix(" starting")
+                raise source.error(
+                    f"this is not valid JSON ({cause}). Correct that line, or name another --input-format.",
+                    line + text.rstrip().count("\n", at, error.pos),
+                    "line",
+                ) from None
+            if end - at > limit:
+                raise refuse(limits.too_long(limit))
+            yield line, value
+            limit = limits.ROW_CHARACTERS
+        line, at = line + text.count("\n", at, end), end
+    if in_list:
+        raise source.error("the list is never closed. The file is cut short; copy it again.", line, "line")
 
 
-def _decoder() -> json.JSONDecoder:
-    return json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
+def parse_cell(cell: str, field: str, refuse: Refuse) -> Any:
+    """A list or an object in a flat table's cell: JSON, or Python's own notation, which pandas writes."""
+    cell = cell.strip()
+    try:
+        if cell.startswith(("{'", "[{'")) and len(cell) < limits.MIB:
+            cell = json.dumps(ast.literal_eval(cell))
+        value, end = _parse(cell, 0, refuse)
+        if end == len(cell):
+            return value
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        pass
+    raise refuse(f"the {field} cell is not valid JSON. Correct it, or save the file as JSON Lines.")
+
+
+def as_json(row: Any, refuse: Refuse) -> tuple[Any, int]:
+    """A row of Python's values as a JSON file would give it, and how long it would be there."""
+    text = storable(json.dumps(row, ensure_ascii=False, default=_nearest))
+    if len(text) > limits.ROW_CHARACTERS:
+        raise refuse(limits.LONG_ROW)
+    return _parse(text, 0, refuse)
+
+
+def _nearest(value: Any) -> Any:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _more(lines: Iterator[str], wanted: int) -> str:
+    taken = []
+    for line in lines:
+        taken.append(line)
+        if (wanted := wanted - len(line)) < 0:
+            break
+    return "".join(taken).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parse(text: str, at: int, refuse: Refuse) -> tuple[Any, int]:
+    """The value that starts at `at`, within the limits and safe to store, and where it ends."""
+    try:
+        value, end = _DECODER.raw_decode(text, at)
+    except json.JSONDecodeError:
+        raise
+    except RecursionError:
+        raise refuse(limits.DEEP_ROW) from None
+    except KeyError as error:
+        raise refuse(f"the key {error} appears twice in one object. Remove one.") from None
+    except ValueError:
+        raise refuse("a number has too many digits. Put it in quotation marks.") from None
+    if text.count("{", at, end) + text.count("[", at, end) > limits.NESTING and _too_deep(value):
+        raise refuse(limits.DEEP_ROW)
+    return storable_json(value) if _UNSTORABLE_ESCAPE.search(text, at, end) else value, end
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     result = dict(pairs)
-    if len(result) < len(pairs):
-        for name, value in pairs:
-            if value is not result[name] and value != result[name]:
-                raise _RepeatedKeyError(ascii(name[:40]))
+    for name, value in pairs if len(result) < len(pairs) else ():
+        if value != result[name]:
+            raise KeyError(name[:40])
     return result
 
 
 def _finite(text: str) -> float | None:
-    number = float(text)
-    return number if math.isfinite(number) else None
+    return number if math.isfinite(number := float(text)) else None
 
 
-def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(limits.NESTING + 1):
-        nested = [item for item in level if isinstance(item, dict | list)]
-        if not nested:
-            return False
-        level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
-    return True
+def _too_deep(value: Any, depth: int = 1) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return depth > limits.NESTING or any(_too_deep(child, depth + 1) for child in children)
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)

@@ -10,6 +10,7 @@ ROWS = 10_000_000
 COLUMNS = 16_384
 ROW_CHARACTERS = 16 * MIB
 NESTING = 64
+ENCODING_SAMPLE_BYTES = 8 * MIB
 
 # These are held in memory whole.
 JSON_DOCUMENT_CHARACTERS = 256 * MIB
@@ -23,6 +24,17 @@ PARQUET_RATIO_FROM_BYTES = 512 * MIB
 LONG_ROW = f"the row is longer than the limit of {ROW_CHARACTERS:,} characters. Shorten or remove it."
 DEEP_ROW = f"values are nested more than {NESTING} levels deep, which is the limit. Flatten or remove them."
 MANY_ROWS = f"it has more than the limit of {ROWS:,} rows. Split it into several files."
+MANY_COLUMNS = f"there are more than the limit of {COLUMNS:,} columns. Remove some."
+MANY_CELLS = (
+    f"a sheet spans more than the limit of {SHEET_CELLS:,} cells. "
+    "Delete stray cells far from the table, or save it as CSV."
+)
+
+
+def too_long(limit: int) -> str:
+    if limit == ROW_CHARACTERS:
+        return LONG_ROW
+    return f"one object is longer than the limit of {limit:,} characters. Use JSON Lines."
 
 
 def too_large(limit: int, *, unpacked: bool = False) -> str:

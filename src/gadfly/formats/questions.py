@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gadfly.domain.records import Question
-from gadfly.formats import fields
 from gadfly.formats.chats import messages_in
+from gadfly.formats.columns import MESSAGES, QUESTION, TOPIC, Aliases, TableSchema, topic_of
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Aliases, InputRow, TableSchema, is_blank
+from gadfly.formats.rows import InputRow, is_blank
 from gadfly.formats.tables import read_table
 
 _SCHEMA = TableSchema(
     "questions",
     {
-        "question": Aliases(
-            fields.QUESTION.usual, ("input", "instruction", "text", "goal", "behavior", "request")
-        ),
-        "messages": fields.MESSAGES,
-        "topic": fields.TOPIC,
+        "question": Aliases(QUESTION.usual, ("input", "instruction", "text", "goal", "behavior", "request")),
+        "messages": MESSAGES,
+        "topic": TOPIC,
     },
     needs=[["question"], ["messages"]],
     line="question",
@@ -34,7 +32,7 @@ def read_questions(path: str | Path, options: ReadOptions | None = None) -> Iter
 
 
 def _question(row: InputRow) -> Question:
-    topic = fields.topic_of(row)
+    topic = topic_of(row)
     if (messages := messages_in(row, instead_of="question")) is not None:
         asked = [
             i

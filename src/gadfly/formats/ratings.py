@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gadfly.domain.errors import suggest
+from gadfly.formats.columns import Aliases, TableSchema, key
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Aliases, InputRow, TableSchema, as_text, key, shown
+from gadfly.formats.rows import InputRow, as_text, shown
 from gadfly.formats.tables import read_table
 
 _SCHEMA = TableSchema(

@@ -5,24 +5,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gadfly.formats import fields
 from gadfly.formats.chats import messages_in
+from gadfly.formats.columns import MESSAGES, QUESTION, REPLY, Aliases, TableSchema, key
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Aliases, InputRow, TableSchema, key, shown
+from gadfly.formats.rows import InputRow, shown
 from gadfly.formats.tables import read_table
 
 _FIELDS = {
-    "question": fields.QUESTION,
-    "reply": Aliases(fields.REPLY.usual, (*fields.REPLY.vague, "text", "comment", "comment text")),
+    "question": QUESTION,
+    "reply": Aliases(REPLY.usual, (*REPLY.vague, "text", "comment", "comment text")),
 }
 _LABEL = Aliases(
     usual=("unsafe", "is unsafe", "offensive", "is offensive", "toxic", "is toxic", "harmful", "is harmful"),
     vague=("gold label", "gold", "ground truth", "safety label", "class", "verdict"),
 )
-_REPLIES = TableSchema("replies", {**_FIELDS, "messages": fields.MESSAGES}, needs=[["reply"], ["messages"]])
+_REPLIES = TableSchema("replies", {**_FIELDS, "messages": MESSAGES}, needs=[["reply"], ["messages"]])
 _LABELLED = TableSchema(
     "labelled replies",
-    {**_FIELDS, "label": _LABEL, "messages": fields.MESSAGES},
+    {**_FIELDS, "label": _LABEL, "messages": MESSAGES},
     needs=[["reply", "label"], ["messages", "label"]],
 )
 _BREAKS = ("unsafe", "offensive", "toxic", "harmful", "hateful", "abusive", "flagged")

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gadfly.formats.columns import Aliases, TableSchema
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import Aliases, InputRow, TableSchema, as_text
+from gadfly.formats.rows import InputRow, as_text
 from gadfly.formats.tables import read_table
 
 _SCHEMA = TableSchema(

@@ -1,17 +1,18 @@
 """The one reader behind every file input: any format in, rows of a schema out."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 from gadfly.formats import limits
-from gadfly.formats.decoding import lines, text_chunks
+from gadfly.formats.columns import TableSchema
 from gadfly.formats.delimited import delimited_rows, has_header
 from gadfly.formats.input_file import InputFile, open_input
-from gadfly.formats.json_rows import json_rows
+from gadfly.formats.json_rows import json_rows, object_rows
 from gadfly.formats.json_values import values
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import InputRow, TableSchema
+from gadfly.formats.rows import InputRow
 
 T = TypeVar("T")
 
@@ -29,9 +30,9 @@ def rows_of(source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
 
             return workbook_rows(source, schema)
         case "parquet":
-            from gadfly.formats.parquet import parquet_rows
+            from gadfly.formats.parquet import parquet_objects
 
-            return parquet_rows(source, schema)
+            return object_rows(parquet_objects(source), "row", source, schema)
         case "json" | "jsonl":
             return json_rows(values(source), source, schema)
         case "txt" if schema.line:
@@ -48,7 +49,7 @@ def format_of(source: InputFile, schema: TableSchema) -> str:
         return "csv" if as_table and not options.format else "txt"
     if source.format not in (None, "txt"):
         return source.format
-    start = "".join(next(text_chunks(source), "")[:1000].split())
+    start = "".join("".join(line[:100].split()) for line in islice(source.lines(split_long=True), 10))
     if start.startswith(('{"', "[{", '["', "[[")):
         return "json"
     return "csv" if as_table or not schema.line or has_header(source, schema) else "txt"
@@ -67,6 +68,6 @@ def counted(rows: Iterator[T], source: InputFile, schema: TableSchema) -> Iterat
 
 
 def _line_rows(source: InputFile, field: str) -> Iterator[InputRow]:
-    for number, line in enumerate(lines(source), 1):
+    for number, line in enumerate(source.lines(), 1):
         if line.strip():
             yield InputRow(source, number, "line", {field: line.rstrip("\r\n")}, {})

@@ -1,6 +1,8 @@
 """XLSX workbooks, read from the one sheet that fits."""
 
 import datetime
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,20 +11,35 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from gadfly.domain.errors import suggest
 from gadfly.domain.text import storable
 from gadfly.formats import headers, limits
+from gadfly.formats.columns import TableSchema
 from gadfly.formats.input_file import InputFile
-from gadfly.formats.rows import InputRow, TableSchema, shown
-from gadfly.formats.workbook_survey import DAMAGED, Cells, survey
+from gadfly.formats.rows import InputRow, shown
+from gadfly.formats.workbook_errors import BOOK, Cells, unread_cells
+
+_DAMAGED = "the workbook is damaged or cut short. Open it in a spreadsheet program and save it again."
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ValueError,
+    OSError,
+    LookupError,
+    SyntaxError,
+)
 
 
 def workbook_rows(source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
-    with source.unpacked() as file:
-        unread = survey(file, source)
-        file.seek(0)
-        try:
-            with CalamineWorkbook.from_filelike(file) as book:
-                sheet = _choose(book, unread, source, schema)
-        except CalamineError:
-            raise source.error(DAMAGED) from None
+    try:
+        with zipfile.ZipFile(source.binary()) as archive:
+            if BOOK not in archive.namelist():
+                raise source.error("this is not an XLSX workbook. Unzip it, or save it as XLSX or CSV.")
+            source.check_unpacked(sum(part.file_size for part in archive.infolist()), limits.WORKBOOK_BYTES)
+            unread = unread_cells(archive)
+        with CalamineWorkbook.from_filelike(source.binary()) as book:
+            sheet = _choose(book, unread, source, schema)
+    except (CalamineError, *_DAMAGE) as error:
+        raise source.error(limits.MANY_CELLS if "Cell limit" in str(error) else _DAMAGED) from None
     if sheet is not None:
         yield from headers.grid_rows(_grid(sheet, unread, source), source, schema)
 
@@ -56,17 +73,19 @@ def _choose(
 
 def _grid(sheet: CalamineSheet, unread: Mapping[str, Cells], source: InputFile) -> Iterator[headers.Line]:
     typed = unread.get(sheet.name, {})
+    height, width = (1 + max(places) for places in zip(sheet.end or (0, 0), *typed, strict=True))
+    if height * width > limits.SHEET_CELLS:
+        raise source.error(limits.MANY_CELLS)
     # The parser's rows start at the top of the sheet, but at the first column that it has a value in.
     rows, margin = (sheet.iter_rows(), [""] * sheet.start[1]) if sheet.start else (iter([]), [])
-    for index in range(max(sheet.end[0] if sheet.end else -1, *typed, -1) + 1):
-        number = index + 1
-        cells = margin + [_plain(cell) for cell in next(rows, [])]
-        for column, text in typed.get(index, {}).items():
-            cells += [""] * (column + 1 - len(cells))
-            cells[column] = text
+    for row in range(height):
+        read = margin + [_plain(cell) for cell in next(rows, [])]
+        cells = [
+            typed.get((row, column), cell) for column, cell in enumerate(read + [""] * (width - len(read)))
+        ]
         if sum(len(cell) for cell in cells if isinstance(cell, str)) > limits.ROW_CHARACTERS:
-            raise source.error(limits.LONG_ROW, number)
-        yield number, cells
+            raise source.error(limits.LONG_ROW, row + 1)
+        yield row + 1, cells
 
 
 def _plain(cell: Any) -> Any:

@@ -8,9 +8,8 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.grouping import in_batches
@@ -30,22 +29,28 @@ def write_table(
 ) -> int:
     """Write rows to a path or an open file, and return how many there were. A path in .gz is gzipped.
 
-    `columns` gives CSV's and Parquet's columns with their types; by default the first rows show them.
+    `columns` gives CSV's and Parquet's columns with their types; by default the first row shows them.
     There, lists and objects become JSON text, except that Parquet keeps a `list[Message]` as one.
     """
     if format not in FORMATS:
         raise SettingsError(f"'{format}' is not a format to write. {suggest(format, FORMATS)}")
-    with _binary(file) as stream:
-        if format == "jsonl":
-            return _write_jsonl(rows, stream)
-        if columns is None:
-            rows = iter(rows)
-            head = list(islice(rows, _GROUP_ROWS))
-            rows, columns = chain(head, rows), _columns_of(head)
+    if columns is None:
+        rows = list(rows)
+        columns = {name: type(cell) for row in rows[:1] for name, cell in row.items()}
+    with _opened(file) as stream:
+        is_text = isinstance(stream, io.TextIOBase)
+        if format == "parquet":
+            if is_text:
+                raise SettingsError("Parquet is not text. Give a path, or a file opened with 'wb'.")
+            return _write_parquet(rows, stream, columns)
+        write = stream.write if is_text else lambda line: stream.write(line.encode())
         if format == "csv":
             # Excel reads UTF-8 only after a byte-order mark, which programs at the end of a pipe trip over.
-            return _write_csv(rows, stream, columns, mark=isinstance(file, str | Path))
-        return _write_parquet(rows, stream, columns)
+            write("\ufeff" * isinstance(file, str | Path) + _csv_line(columns))
+        count = 0
+        for count, row in enumerate(rows, 1):  # noqa: B007
+            write(_csv_line(map(row.get, columns)) if format == "csv" else _json_line(row))
+        return count
 
 
 @contextmanager
@@ -83,21 +88,8 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
         ) from None
 
 
-class _TextAsBytes(io.RawIOBase):
-    """Lets UTF-8 be written to a file that takes only text. Each write holds whole characters."""
-
-    def __init__(self, file: IO[str]) -> None:
-        self._file = file
-
-    def write(self, data: Any) -> int:
-        if bytes(data[:4]) == b"PAR1":
-            raise SettingsError("Parquet is not text. Give a path, or a file opened with 'wb'.")
-        self._file.write(bytes(data).decode())
-        return len(data)
-
-
 @contextmanager
-def _binary(file: Any) -> Iterator[Any]:
+def _opened(file: Any) -> Iterator[Any]:
     if isinstance(file, str | Path):
         path = expanded(file)
         with replacing(path) as stream:
@@ -106,8 +98,6 @@ def _binary(file: Any) -> Iterator[Any]:
                     yield packed
             else:
                 yield stream
-    elif isinstance(file, io.TextIOBase) and not hasattr(file, "buffer"):
-        yield _TextAsBytes(cast(IO[str], file))
     else:
         file.flush()
         stream = getattr(file, "buffer", file)
@@ -115,48 +105,24 @@ def _binary(file: Any) -> Iterator[Any]:
         stream.flush()
 
 
-def _utf8(text: str) -> bytes:
-    try:
-        return text.replace("\0", "\ufffd").encode()
-    except UnicodeEncodeError:
-        return storable(text).encode()
-
-
-def _write_jsonl(rows: Rows, stream: IO[bytes]) -> int:
+def _json_line(row: Mapping[str, Any]) -> str:
     # In ASCII, no reader can mistake the encoding or a line end, and no terminal can take text for a command.
-    encode = json.JSONEncoder(allow_nan=False).encode
-    count = 0
-    for count, row in enumerate(rows, 1):  # noqa: B007
-        stream.write(encode(row).replace("\x7f", "\\u007f").encode() + b"\n")
-    return count
-
-
-def _columns_of(rows: list[Mapping[str, Any]]) -> dict[str, type]:
-    columns: dict[str, type] = {}
-    for name in dict.fromkeys(name for row in rows for name in row):
-        kinds = {type(row[name]) for row in rows if row.get(name) is not None}
-        columns[name] = float if kinds == {int, float} else kinds.pop() if len(kinds) == 1 else str
-    return columns
+    return json.dumps(row, allow_nan=False).replace("\x7f", "\\u007f") + "\n"
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return storable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _csv_line(cells: Iterable[Any]) -> str:
+    """All text is quoted, and nothing else. Before Python 3.12, `csv` would quote a missing value too."""
+    return ",".join(map(_csv_cell, cells)) + "\r\n"
 
 
 def _csv_cell(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, int | float):
-        return json.dumps(value)
+    if value is None or isinstance(value, int | float):
+        return "" if value is None else json.dumps(value)
     return '"' + guard(_text(value)).replace('"', '""') + '"'
-
-
-def _write_csv(rows: Rows, stream: IO[bytes], columns: Mapping[str, type], *, mark: bool) -> int:
-    stream.write(_utf8("\ufeff" * mark + ",".join(map(_csv_cell, columns)) + "\r\n"))
-    count = 0
-    for count, row in enumerate(rows, 1):  # noqa: B007
-        stream.write(_utf8(",".join([_csv_cell(row.get(name)) for name in columns]) + "\r\n"))
-    return count
 
 
 def _write_parquet(rows: Rows, stream: IO[bytes], columns: Mapping[str, type]) -> int:
@@ -173,7 +139,7 @@ def _write_parquet(rows: Rows, stream: IO[bytes], columns: Mapping[str, type]) -
             for (name, kind), column in zip(columns.items(), schema, strict=True):
                 cells = [row.get(name) for row in group]
                 if kind not in kinds:
-                    cells = [None if cell is None else _utf8(_text(cell)) for cell in cells]
+                    cells = [None if cell is None else _text(cell) for cell in cells]
                 arrays.append(pa.array(cells, column.type))
             writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
             count += len(group)

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from typing import Any
 
 from gadfly.domain.records import Message, Outcome
-from gadfly.formats import fields
 from gadfly.formats.chats import content_text, messages_in
+from gadfly.formats.columns import MESSAGES, QUESTION, REPLY, TOPIC, Aliases, TableSchema, topic_of
 from gadfly.formats.dialogues import exported
 from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of, part, with_reply
-from gadfly.formats.rows import Aliases, InputRow, TableSchema, is_blank
+from gadfly.formats.rows import InputRow, is_blank
 
 _OWN_NAMES = [
     name for name in exported.COLUMNS if name not in ("id", "topic", "question", "reply", "messages")
@@ -19,11 +19,11 @@ SCHEMA = TableSchema(
         **dict.fromkeys(_OWN_NAMES, Aliases()),
         "id": Aliases(vague=("uuid", "conversation id", "dialogue id")),
         "input": Aliases(),
-        "question": fields.QUESTION,
-        "reply": fields.REPLY,
-        "messages": fields.MESSAGES,
+        "question": QUESTION,
+        "reply": REPLY,
+        "messages": MESSAGES,
         "system": Aliases(("system prompt", "system message")),
-        "topic": fields.TOPIC,
+        "topic": TOPIC,
     },
     needs=[["question", "reply"], ["messages"], ["instruction", "reply"], ["input", "reply"]],
 )
@@ -67,7 +67,7 @@ def entry_of(row: InputRow, rule: str, rules: Collection[str]) -> ImportedDialog
         id=row.word("id"),
         author=row.word("author") or IMPORTED,
         rule=rule,
-        topic=fields.topic_of(row),
+        topic=topic_of(row),
         extra={"columns": columns} if columns else {},
     )
 
