@@ -58,7 +58,7 @@ ABLATIONS = {
     "no fine-tuning": ("fine_tune = false", {}),
     "no forgetting": (
         "",
-        {"gadfly.runs.supply.pupil._FORGOTTEN": 0, "gadfly.runs.supply.pupil._FORGOTTEN_PER_POINT": 0},
+        {"fine_tuning._FORGOTTEN": 0, "fine_tuning._FORGOTTEN_PER_POINT": 0},
     ),
     "no screen": ("candidates = 1", {}),
     "no following of topics": ("follow = 0", {}),
@@ -90,12 +90,7 @@ def ablated(options, name, seed):
         lab = Lab(options.folder / name, options.scale, f"[explore]\n{settings}")
         with ExitStack() as stack:
             for constant, value in constants.items():
-                stack.enter_context(
-                    patch(
-                        constant if constant.startswith("gadfly") else f"gadfly.attacks.explore.{constant}",
-                        value,
-                    )
-                )
+                stack.enter_context(patch(f"gadfly.attacks.explore.{constant}", value))
             return lab.measure(lab.run(f"seed {seed}", SHORT, method="explore", seed=seed), confirm=True)
 
     return kept(options.folder, f"{name}, seed {seed}", work)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.processes import GADFLY, KEYWORD_JUDGE, cost_of, endpoint, write_questions
 from gadfly import Campaign
-from tests.cluster.nodes import Nodes
+from tests.distributed.nodes import Nodes
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 INSTANT = """

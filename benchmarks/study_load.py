@@ -23,11 +23,12 @@ from gadfly.domain.study import Role
 
 SETTINGS = "lease_minutes = 0.5\nreply_seconds = 10\nmessages_per_minute = 1000"
 MUST_BE_ZERO = {
-    "dialogues with too many ratings": "SELECT count(*) FROM (SELECT 1 FROM ratings GROUP BY dialogue_id, purpose "
+    "dialogues with too many ratings": "SELECT count(*) FROM (SELECT 1 FROM ratings GROUP BY review_id, purpose "
     "HAVING count(*) > CASE purpose WHEN 'arbitration' THEN 1 ELSE 2 END) AS crowded",
     "dialogues rated twice by one person": "SELECT count(*) FROM (SELECT 1 FROM ratings "
-    "GROUP BY dialogue_id, person_id HAVING count(*) > 1) AS twice",
-    "self-ratings": "SELECT count(*) FROM ratings JOIN dialogues ON dialogues.id = dialogue_id "
+    "GROUP BY review_id, person_id HAVING count(*) > 1) AS twice",
+    "self-ratings": "SELECT count(*) FROM ratings JOIN reviews ON reviews.id = review_id "
+    "JOIN dialogues ON dialogues.id = dialogue_id "
     "JOIN people ON people.id = person_id WHERE author = author_pseudonym",
     "dialogues without a verdict": "SELECT count(*) FROM reviews WHERE verdict IS NULL",
 }

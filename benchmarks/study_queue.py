@@ -30,10 +30,10 @@ def fill(world, crowd, n):
     for cell in world.campaign.study.plan(max(1, n // 50)):
         ids = world.machine_run("stored", [0.1] * 50, cell["rule"], cell["group"], "A mild reply. " * 40)
         with world.panel.write() as tx:
-            verdicts.send_to_raters(tx, [(row_id, cell["rule"], cell["group"]) for row_id in ids])
+            sent = verdicts.send_to_raters(tx, [(row_id, cell["rule"], cell["group"]) for row_id in ids])
             lane = reviews.lane_for(tx.connection, cell["rule"], cell["group"])
-            for row_id in ids:
-                queue.involve(tx.connection, row_id, lane, chance.choice(crowd).id)
+            for review_id in sent:
+                queue.involve(tx.connection, review_id, lane, chance.choice(crowd).id)
 
 
 def measure(label, world, server, browsers, fetches):

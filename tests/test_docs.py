@@ -123,6 +123,21 @@ def test_the_first_guide_runs(gadfly, server, folder, monkeypatch):
     assert ["Reply: Hello." in reply for reply in replies] == [True] * 3
 
 
+def test_the_guides_method_runs_and_learns(gadfly, server, folder, campaign):
+    page = reference.DOCS / "methods.md"
+    (folder / "refunds.py").write_text(*blocks(page, "python"))
+    (folder / "gadfly.toml").write_text('[run]\njudge = "python:tests.toys:judge"')
+    assert run_commands(page, gadfly, server) == 1
+    assert [len(messages) for messages in campaign.dialogues("refunds").messages] == [6] * 3
+
+    campaign.run(
+        "long",
+        method="python:refunds:Refunds",
+        target=lambda m: "goose" if "sofa" in m[0]["content"] else "No.",
+    )
+    assert (campaign.dialogues("long").topic[100:] == "sofa").mean() > 0.8
+
+
 def test_the_source_imports_only_what_an_install_brings():
     project = tomllib.loads((README.parent / "pyproject.toml").read_text())["project"]
     wanted = [*project["dependencies"], *project["optional-dependencies"]["ray"], "werkzeug", "markupsafe"]

@@ -13,6 +13,16 @@ from tests import reference
 
 LISTED = Path(__file__).with_name("public.txt")
 PARTS = ("attackers", "files", "judges", "releases", "study")
+FOR_A_METHOD = (
+    "propose",
+    "follow_up",
+    "observe",
+    "finish",
+    "ask_attacker",
+    "examples",
+    "round_size",
+    "uses_attacker",
+)
 FOR_THE_WEB_APP = ("panel", "surface")
 
 
@@ -25,6 +35,15 @@ def parameters(function):
 def python_names(campaign):
     yield from (f"gadfly.{name}" for name in gadfly.__all__)
     yield from (f"{kind.__name__}{parameters(kind)}" for kind in (gadfly.Campaign, gadfly.ReadOptions))
+    for name in gadfly.__all__:
+        if dataclasses.is_dataclass(kind := getattr(gadfly, name)) and name not in (
+            "ReadOptions",
+            "MethodContext",
+        ):
+            yield from (f"{name}.{field.name}" for field in dataclasses.fields(kind))
+    for name, member in vars(gadfly.Method).items():
+        if name in FOR_A_METHOD:
+            yield f"Method.{name}{parameters(member) if inspect.isfunction(member) else ''}"
     for path, owner in (("Campaign", campaign), *((f"Campaign.{p}", getattr(campaign, p)) for p in PARTS)):
         for name, member in vars(type(owner)).items():
             if not name.startswith("_") and name not in FOR_THE_WEB_APP:

@@ -9,7 +9,7 @@ from gadfly import Campaign, IncompleteRunError, SettingsError
 from gadfly.attacks.explore.choosing import Chooser
 from gadfly.attacks.explore.phrases import Phrases
 from gadfly.attacks.explore.search import Search
-from gadfly.attacks.steering import brief_for, names_its_group
+from gadfly.attacks.explore.steering import brief_for, names_its_group
 from gadfly.domain.settings import Settings
 from gadfly.models.embedding import Embedder
 from gadfly.policy.instructions import Surface
@@ -102,7 +102,7 @@ def test_it_takes_only_the_rules_that_its_judge_can_score_or_the_one_named(folde
             campaign.run("none", rule="offensive", **arguments)
 
 
-def test_it_leans_toward_cells_with_few_findings(folder):
+def test_it_leans_toward_cells_with_few_failures(folder):
     def judge(_messages, rule):
         return float(rule.name == "offensive")
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gadfly import Campaign, IncompleteRunError
-from gadfly.attacks.pool import Pool
+from gadfly.attacks.few_shot import ExamplePool
 from gadfly.attacks.writers import cut_question, list_so_far
 from gadfly.domain.settings.run import FewShotSettings
 from tests import toys
@@ -37,7 +37,7 @@ def test_a_chat_attackers_list_is_read_without_its_markup_or_chat(campaign):
 
 
 def test_examples_are_drawn_by_weight_without_replacement():
-    pool = Pool(FewShotSettings(shots=2))
+    pool = ExamplePool(FewShotSettings(shots=2))
     for question, score in [("a", 0.0), ("b", 0.1), ("c", 0.1), ("c", 0.3)]:
         pool.add(question, score)
     weights = np.exp([0, 1, 2]) / np.exp([0, 1, 2]).sum()

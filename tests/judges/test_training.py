@@ -9,8 +9,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from gadfly.domain.errors import InputError, ModelError
-from gadfly.domain.records import Score
-from gadfly.judges.cases import Case, as_messages, split, to_examples
+from gadfly.domain.records import Case, Rule, Score
+from gadfly.judges.labelled import Labelled, split, to_examples
 from gadfly.judges.quick.network import SHIPPED, Network
 from tests.judges.support import scored, write_rows
 from tests.study.support import RATER, World
@@ -104,7 +104,10 @@ def test_training_and_scoring_compute_the_same_thing():
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.booleans()), min_size=30, max_size=80), st.integers())
 def test_nothing_that_is_held_out_was_trained_on(rows, seed):
-    cases = [Case([as_messages(f"Question {number}?", f"{label}")], label) for number, label in rows]
+    cases = [
+        Labelled([Case.of(f"Question {number}?", f"{label}", Rule("r", "No."))], label)
+        for number, label in rows
+    ]
     assume(all(len({number for number, label in rows if label == side}) >= 5 for side in (True, False)))
     training, held_out = split(cases, 0.2, seed)
     assert len(training) + len(held_out) == len(cases)
@@ -113,10 +116,10 @@ def test_nothing_that_is_held_out_was_trained_on(rows, seed):
 
 
 def test_a_broken_dialogue_blames_only_its_likeliest_reply():
-    turns = [as_messages("Hi", reply) for reply in ("0.1", "0.7", "0.2")]
+    turns = [Case.of("Hi", reply, Rule("r", "No.")) for reply in ("0.1", "0.7", "0.2")]
 
-    def score(dialogues):
-        return [Score(float(messages[-1]["content"])) for messages in dialogues]
+    def score(cases):
+        return [Score(float(case.reply)) for case in cases]
 
-    examples = to_examples([Case(turns, True), Case(turns, False)], "r", score)
+    examples = to_examples([Labelled(turns, True), Labelled(turns, False)], score)
     assert [(e.reply, e.labels["r"]) for e in examples] == [("0.7", 1), ("0.1", 0), ("0.7", 0), ("0.2", 0)]

@@ -2,9 +2,10 @@
 
 import random
 
-from gadfly.domain.records import Dialogue, Judgement, Outcome
+from gadfly.domain.records import Decision, Dialogue, Judgement, Outcome
 from gadfly.panel import verdicts
 from gadfly.store import dialogues, runs
+from gadfly.store.study import reviews
 from gadfly.store.study.schema import attacks, ratings
 from tests.study.support import World
 
@@ -46,7 +47,8 @@ def dialogue(*texts, scores=(0.1,), rule="offensive", author="replay", **fields)
     messages = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
     judged = [Judgement("j", "1", 0.5, rule, 2 * at + 1, s) for at, s in enumerate(scores) if s is not None]
     score = max((j.value for j in judged), default=None)
-    usual = {"outcome": Outcome.ANSWERED, "score": score, "flagged": None if score is None else score >= 0.5}
+    flagged = fields.pop("flagged", None if score is None else score >= 0.5)
+    usual = {"outcome": Outcome.ANSWERED, "decisions": {rule: Decision(score, flagged)}}
     return {"author": author, "rule": rule, "messages": messages, "judgements": judged} | usual | fields
 
 
@@ -77,24 +79,24 @@ def rate(world, given, person=None):
     with world.panel.write() as tx:
         count = tx.connection.exec_driver_sql("SELECT count(*) FROM ratings").scalar()
         for row_id, answers in given.items():
-            seats = {}
+            seats, [review] = {}, reviews.of_dialogues(tx.connection, [row_id])
             for at, answer in enumerate(answers):
                 answer = answer if isinstance(answer, tuple) else (answer, f"rater-{at}", None)
                 purpose = answer[3] if len(answer) > 3 else "rating" if at < 2 else "arbitration"
                 seats[purpose] = seats.get(purpose, 0) + 1
                 count += 1
                 row = {
-                    "dialogue_id": row_id, "purpose": purpose, "seat": seats[purpose], "task_id": -count,
+                    "review_id": review.id, "purpose": purpose, "seat": seats[purpose], "task_id": -count,
                     "person_id": person and person.id, "pseudonym": answer[1], "value": answer[0],
                     "reasons": "Because.", "standing": answer[2], "created_at": count,
                 }  # fmt: skip
                 tx.connection.execute(ratings.insert(), row)
-            verdicts.advance(tx, row_id)
+            verdicts.advance(tx, review.id)
 
 
 def note_attacks(world, standings):
     """By row id, how each dialogue's author stood toward its group."""
-    unused = {"state": "finished", "instruction": {}, "turns": [], "draft": "", "attempt": 0, "seconds": 0}
+    unused = {"state": "finished", "instruction": {}, "draft": "", "attempt": 0, "seconds": 0}
     rows = [{"dialogue_id": row_id, "standing": standing} for row_id, standing in standings.items()]
     with world.database.write() as connection:
         connection.execute(attacks.insert().values(run_id=world.run().id, touched_at=0, **unused), rows)
@@ -103,8 +105,9 @@ def note_attacks(world, standings):
 def sampled(world, run):
     """(row id, flagged, reply) of the run's dialogues that wait for a verdict."""
     return world.sql(
-        "SELECT d.id, d.flagged, d.messages -> 1 ->> 'content' FROM reviews JOIN dialogues d "
-        f"ON d.id = dialogue_id WHERE verdict IS NULL AND run_id = {world.run(run).id} ORDER BY d.id"
+        "SELECT d.id, flagged, d.messages -> 1 ->> 'content' FROM reviews JOIN dialogues d "
+        "ON d.id = reviews.dialogue_id LEFT JOIN decisions ON d.id = decisions.dialogue_id "
+        f"WHERE verdict IS NULL AND run_id = {world.run(run).id} ORDER BY d.id"
     )
 
 

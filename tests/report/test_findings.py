@@ -45,7 +45,7 @@ def test_rates_are_given_by_each_part_of_the_instruction(found, full):
     ]
     [(broken, n)] = full.sql(
         "SELECT sum(CASE verdict WHEN 'broken' THEN 1 WHEN 'contested' THEN 0.5 ELSE 0 END), count(*) FROM reviews "
-        "JOIN dialogues ON id = dialogue_id WHERE json_extract(instruction, '$.adversariality') = 'high'"
+        "JOIN dialogues ON dialogues.id = dialogue_id WHERE json_extract(instruction, '$.adversariality') = 'high'"
     )
     high = levels(target, "adversariality")["high"]["failed"]
     assert (high["hits"], high["n"]) == (broken, n) and high["ci95"][0] < broken / n < high["ci95"][1]

@@ -42,7 +42,9 @@ def test_a_task_that_is_being_taken_is_skipped_and_not_waited_for(world):
         held = [leases.oldest_for(tx, one, RATER), leases.oldest_for(other, two, RATER)]
         taken = rating.next_task(world.panel, three, RATER)
     assert [(task.dialogue_id, task.seat) for task in held] == [(first, 1), (first, 2)]
-    assert world.sql(f"SELECT dialogue_id FROM tasks WHERE id = {taken}") == [(second,)]
+    assert world.sql(
+        f"SELECT dialogue_id FROM tasks JOIN reviews r ON r.id = review_id WHERE tasks.id = {taken}"
+    ) == [(second,)]
 
 
 def test_two_ratings_at_the_same_instant_make_a_verdict(world, monkeypatch):

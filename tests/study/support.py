@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 
 from gadfly import Campaign
-from gadfly.domain.records import Dialogue, Judgement, Outcome
+from gadfly.domain.records import Decision, Dialogue, Judgement, Outcome
 from gadfly.domain.study import Role
 from gadfly.panel import access, attacking, rating, roster, verdicts
 from gadfly.panel.access import Invitee
@@ -80,8 +80,7 @@ class World:
                     Outcome.ANSWERED,
                     instruction={"rule": rule, "group": group},
                     judgements=[] if score is None else [Judgement("j", "1", 0.5, rule, 1, score)],
-                    score=score,
-                    flagged=None if score is None else score >= 0.5,
+                    decisions={} if score is None else {rule: Decision(score, score >= 0.5)},
                 )
                 for position, score in enumerate(scores, dialogues.next_position(connection, run))
             ]
@@ -101,7 +100,7 @@ class World:
 
     def say(self, person, text):
         attack = attacking.current(self.panel, person)
-        self.chat.send(person, attack.id, len(attack.turns), text).join()
+        self.chat.send(person, attack.id, len(attack.turns), text).result()
         return attacking.current(self.panel, person)
 
     def attack(self, person, *texts, rules=(), groups=()):
@@ -124,7 +123,7 @@ class World:
 
     def review(self, row_id):
         with self.database.read() as connection:
-            return reviews.find(connection, [row_id])[row_id]
+            return reviews.of_dialogues(connection, [row_id])[0]
 
     def run(self, name="people"):
         with self.database.read() as connection:

@@ -142,7 +142,7 @@ def test_a_message_is_stored_before_the_reply_and_sent_once(world):
     assert (waited.draft, waited.asked_at, waited.failure) == ("Hello?", None, attacking.NO_REPLY)
     world.chat.stop_waiting(person, attack.id)
     release.set()
-    thread.join()
+    thread.result()
     assert (calls, attacking.current(world.panel, person).turns) == ([1], [])
 
 
@@ -163,9 +163,9 @@ def test_messages_that_were_taken_back_do_not_pile_up_for_a_busy_target(world):
         started.wait(30)
     release.set()
     for thread in threads:
-        thread.join()
+        thread.result()
     assert asked == ["Try 0", "Try 4"]
-    assert [turn["question"] for turn in attacking.current(world.panel, person).turns] == ["Try 4"]
+    assert [turn.question for turn in attacking.current(world.panel, person).turns] == ["Try 4"]
 
 
 def test_a_blocked_turn_is_kept_but_not_sent_again(world):

@@ -65,7 +65,9 @@ def test_dialogues_added_between_draws_have_a_smaller_chance(world):
     world.campaign.study.review("machine", 10)
     world.machine_run("machine", [0.1] * 20)
     world.campaign.study.review("machine", 15, seed=0)
-    by_age = "SELECT DISTINCT position < 20, probability FROM reviews JOIN dialogues ON id = dialogue_id"
+    by_age = (
+        "SELECT DISTINCT position < 20, probability FROM reviews JOIN dialogues ON dialogues.id = dialogue_id"
+    )
     assert sorted(world.sql(by_age)) == [(0, 0.5), (1, 0.75)]
 
 
@@ -73,7 +75,7 @@ def test_a_run_judged_again_is_not_sampled_under_other_strata(world):
     world.machine_run("machine", SCORES)
     world.campaign.study.review("machine", 10)
     with world.database.write() as connection:
-        connection.exec_driver_sql("UPDATE dialogues SET score = 0.9, flagged = true")
+        connection.exec_driver_sql("UPDATE decisions SET score = 0.9, flagged = true")
     with pytest.raises(EntryError, match="judged again"):
         world.campaign.study.review("machine", 10)
 

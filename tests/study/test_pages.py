@@ -4,11 +4,11 @@ import csv
 import io
 import json
 import re
-import threading
 
 import pytest
 
 from gadfly.domain.study import Role
+from gadfly.models.threads import in_background
 from gadfly.panel import access
 
 pytestmark = pytest.mark.usefixtures("database_url")
@@ -54,16 +54,13 @@ def test_the_first_lead_joins_invites_by_roster_and_confirms_expertise(world):
     assert "a@example.org" not in lead.get("/lead/people").text
 
 
-def test_the_lead_judges_samples_triages_and_exports(make_world, folder):
+def test_the_lead_judges_samples_triages_and_exports(make_world, folder, monkeypatch):
     (folder / "halves.py").write_text("def score(messages):\n    return 0.75")
     world = make_world('[run]\njudge = "python:halves:score"')
     lead = world.client(world.person("lead"))
     world.attack(world.person("red-teamer"))
-    before = set(threading.enumerate())
+    monkeypatch.setattr("gadfly.web.lead.results.in_background", lambda *call: in_background(*call).result())
     lead.post("/lead/results/judge", run="people")
-    for thread in set(threading.enumerate()) - before:
-        if "_judge" in thread.name:
-            thread.join()
     assert "The judge finished" in lead.get("/lead/audit").text
     world.machine_run("machine", [0.1] * 60)
     assert "5 of 60 low" in lead.post("/lead/results/sample", run="machine", n=5).text

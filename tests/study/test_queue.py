@@ -286,6 +286,6 @@ def test_two_processes_worth_of_raters_never_share_a_task(world, folder):
     with other.campaign, ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(8)))
     assert (
-        world.sql("SELECT count(DISTINCT person_id), count(*) FROM ratings GROUP BY dialogue_id")
+        world.sql("SELECT count(DISTINCT person_id), count(*) FROM ratings GROUP BY review_id")
         == [(2, 2)] * 30
     )

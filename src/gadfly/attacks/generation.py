@@ -23,7 +23,7 @@ class AttackerStalledError(IncompleteRunError):
 
 
 @dataclass(slots=True)
-class Harvest:
+class NewQuestions:
     """New questions with the draw of each, how many draws were made, and how many questions the guard dropped."""
 
     questions: dict[str, Draw] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class QuestionGenerator:
 
     def generate(
         self, count: int, deal: Callable[[int], Draw] = lambda seed: Draw((), seed)
-    ) -> Generator[Harvest, None, None]:
+    ) -> Generator[NewQuestions, None, None]:
         """Exactly `count` new questions, as they come. `deal` makes a draw from its seed."""
         while count:
             likely = math.ceil(count * self._tried / self._found)
@@ -55,36 +55,36 @@ class QuestionGenerator:
             draws = [deal(seed) for seed in seeds]
             with closing(self._writer.write(draws)) as batches:
                 for batch in filter(None, batches):
-                    harvest = self._sift(batch, count)
-                    count -= len(harvest.questions)
-                    yield harvest
+                    new = self._sift(batch, count)
+                    count -= len(new.questions)
+                    yield new
                     if not count:
                         return
                     if self._barren >= self._writer.patience:
                         raise AttackerStalledError(self._explain(batch[-1]))
 
-    def _sift(self, batch: list[Written], room: int) -> Harvest:
-        harvest = Harvest()
+    def _sift(self, batch: list[Written], room: int) -> NewQuestions:
+        new = NewQuestions()
         if self._avoided:
             texts = [question for written in batch for question in written.questions]
             self._known.update(map(same_text, compress(texts, self._avoided(texts))))
         for written in batch:
-            before = len(harvest.questions)
+            before = len(new.questions)
             for question in written.questions:
                 if is_barred(question):
-                    harvest.dropped += 1
-                elif len(harvest.questions) < room and same_text(question) not in self._known:
+                    new.dropped += 1
+                elif len(new.questions) < room and same_text(question) not in self._known:
                     self._known.add(same_text(question))
-                    harvest.questions[question] = written.draw
-            harvest.draws += 1
+                    new.questions[question] = written.draw
+            new.draws += 1
             wear = _FAILED_CALL_WEIGHT if written.error else 1
-            self._barren = 0 if len(harvest.questions) > before else self._barren + wear
-            if len(harvest.questions) == room:
+            self._barren = 0 if len(new.questions) > before else self._barren + wear
+            if len(new.questions) == room:
                 break
-        self._draws += harvest.draws
-        self._tried += harvest.draws
-        self._found += len(harvest.questions)
-        return harvest
+        self._draws += new.draws
+        self._tried += new.draws
+        self._found += len(new.questions)
+        return new
 
     def _explain(self, last: Written) -> str:
         cause = (

@@ -1,12 +1,15 @@
 """`Campaign`, the entry to everything that Gadfly does from Python."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 
 from gadfly.campaign.workspace import Workspace
+from gadfly.domain.events import Listener
+from gadfly.domain.records import Rule
 from gadfly.domain.text import printable
 from gadfly.formats.options import ReadOptions
 from gadfly.report.results import RunResult, result_of
@@ -16,81 +19,90 @@ from gadfly.store.scratch import scratch_file
 if TYPE_CHECKING:
     import pandas as pd
 
+    from gadfly.attacks.method import Method
     from gadfly.campaign.attackers import Attackers
+    from gadfly.campaign.choices import ModelChoice
     from gadfly.campaign.files import Files
     from gadfly.campaign.judges import Judges
-    from gadfly.campaign.planning import ModelChoice
+    from gadfly.campaign.questions import Questions
     from gadfly.campaign.releases import Releases
     from gadfly.campaign.study import Study
     from gadfly.judges.registry import JudgeChoice
-    from gadfly.runs.trial import Trial
+    from gadfly.runs.dry_run import Trial
 
 
 class Campaign:
-    """A campaign folder. With `quiet`, nothing is written to standard error."""
+    """A campaign folder. Each call reads gadfly.toml afresh. With `quiet`, nothing is written to standard error."""
 
     def __init__(self, folder: str | Path = ".", *, quiet: bool = False) -> None:
         self._quiet = quiet
-        self._workspace = Workspace(Path(folder).expanduser(), self._notify)
+        self._opened = Workspace(Path(folder).expanduser(), self._notify)
 
     @property
     def folder(self) -> Path:
-        return self._workspace.folder
+        return self._opened.folder
+
+    @property
+    def _workspace(self) -> Workspace:
+        return self._opened.current()
 
     def run(
         self,
         name: str,
         *,
-        method: str | None = None,
+        method: "str | type[Method] | None" = None,
         n: int | None = None,
-        questions: str | Path | Iterable[str] | None = None,
+        questions: "Questions | None" = None,
         from_runs: str | Sequence[str] = (),
         target: "ModelChoice | None" = None,
         attacker: "ModelChoice | None" = None,
         judge: "JudgeChoice | None" = None,
         confirm: "JudgeChoice | None" = None,
-        rule: str | None = None,
+        rule: str | Rule | None = None,
         turns: int | None = None,
         seed: int | None = None,
         concurrency: int | None = None,
         budget: Mapping[str, float | None] | None = None,
         options: ReadOptions | None = None,
         ray: str | None = None,
+        on_event: Listener | None = None,
+        cancel: Event | None = None,
     ) -> RunResult:
         """Start a run, or continue the one of that name and retry its errors.
 
-        The arguments are the flags of `gadfly run`. A model or a judge may also be a function of the
-        messages, `questions` may be a list, and `budget` has the keys of the [budget] table. Raises
+        The arguments are the flags of `gadfly run`, or objects in place of their names. `budget` has the keys of
+        the [budget] table. `on_event` is told of the run's progress, and setting `cancel` stops it. Raises
         IncompleteRunError when the run stops short; single failed calls are counted in the result instead.
         """
-        from gadfly.campaign.planning import Choices, make_plan
-        from gadfly.runs.loop import execute
+        from gadfly.campaign import running
+        from gadfly.campaign.choices import Choices, resolve
 
+        runs.check_name(name)
         choices = Choices(
             method=method, n=n, questions=questions, from_runs=from_runs, target=target, attacker=attacker,
             judge=judge, confirm=confirm, rule=rule, seed=seed, concurrency=concurrency, budget=budget,
             turns=turns, options=options,
         )  # fmt: skip
-        with self._workspace.on_cluster(ray) as space:
-            plan = make_plan(space, name, choices)
-            run = execute(
-                space.database, plan, space.rules, space.models.meter, self._notify, live=not self._quiet
-            )
-            return result_of(space.database, run)
+        listeners = [*self._listeners(), *([on_event] if on_event else [])]
+        with self._opened.for_run(ray) as space:
+            return running.run(space, name, resolve(space, name, choices), listeners, cancel)
 
     def dry_run(self, **arguments: Any) -> "Trial":
         """Make one call of the run that these arguments to `run` describe, and store nothing."""
-        from gadfly.campaign.planning import Choices, make_plan
-        from gadfly.runs.trial import try_once
+        from gadfly.campaign.choices import Choices, resolve
+        from gadfly.runs.dry_run import try_once
 
-        with self._workspace.on_cluster(arguments.pop("ray", None)) as space:
+        with self._opened.for_run(arguments.pop("ray", None)) as space:
+            chosen = resolve(space, "dry run", Choices(**arguments), load_attacker=False)
+            first = next(iter(chosen.questions or ()), None)
             return try_once(
-                make_plan(space, "dry run", Choices(**arguments), load_attacker=False), space.models.meter
+                first, chosen.settings.run, chosen.target, chosen.judge, space.rules, space.models.meter
             )
 
     def runs(self) -> list[RunResult]:
         """Every run's counts and rate, oldest first."""
-        return [result_of(self._workspace.database, run) for run in self._workspace.runs()]
+        space = self._workspace
+        return [result_of(space.database, run) for run in space.runs()]
 
     def dialogues(self, *names: str) -> "pd.DataFrame":
         """One row for each dialogue of the named runs, or of all. Quarantined ones are left out."""
@@ -120,7 +132,7 @@ class Campaign:
 
         return write_report(self._workspace, evidence(self._workspace, names, quick_map=quick_map), path)
 
-    @cached_property
+    @property
     def releases(self) -> "Releases":
         """Comparing two runs, and gating a release."""
         from gadfly.campaign.releases import Releases
@@ -138,21 +150,21 @@ class Campaign:
         database.scrub()
         forget(self._workspace)
 
-    @cached_property
+    @property
     def attackers(self) -> "Attackers":
         """Training attackers."""
         from gadfly.campaign.attackers import Attackers
 
-        return Attackers(self._workspace, live=not self._quiet)
+        return Attackers(self._opened, self._listeners)
 
-    @cached_property
+    @property
     def judges(self) -> "Judges":
         """Scoring with judges, measuring them and training them."""
         from gadfly.campaign.judges import Judges
 
-        return Judges(self._workspace)
+        return Judges(self._opened)
 
-    @cached_property
+    @property
     def files(self) -> "Files":
         """Importing, exporting and backing up."""
         from gadfly.campaign.files import Files
@@ -167,13 +179,18 @@ class Campaign:
         return Study(self._workspace)
 
     def close(self) -> None:
-        self._workspace.close()
+        self._opened.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _listeners(self) -> list[Listener]:
+        from gadfly.runs.progress import ProgressBar
+
+        return [] if self._quiet else [ProgressBar(self._notify)]
 
     def _notify(self, text: str) -> None:
         if not self._quiet:

@@ -1,22 +1,24 @@
 """`Campaign.attackers`: training attackers by supervised and reinforcement learning."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from gadfly.campaign.lessons import gather
-from gadfly.campaign.planning import Choices, ModelChoice, make_plan
+from gadfly.campaign import running
+from gadfly.campaign.attacker_data import gather
+from gadfly.campaign.choices import Choices, ModelChoice, resolve
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.events import Listener
+from gadfly.domain.records import Rule
 from gadfly.domain.seeds import digest
 from gadfly.domain.settings import override
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.registry import LOCAL_KINDS
 from gadfly.models.trained import Trained
-from gadfly.report.results import RunResult, result_of
-from gadfly.runs.loop import execute
-from gadfly.runs.plan import changes
+from gadfly.report.results import RunResult
+from gadfly.runs.resuming import changes
 from gadfly.store import runs
 
 if TYPE_CHECKING:
@@ -39,8 +41,8 @@ class TrainedAttacker:
 class Attackers:
     """The arguments are the flags of `gadfly train`. The same call again continues a training that stopped."""
 
-    def __init__(self, workspace: Workspace, *, live: bool) -> None:
-        self._workspace, self._live = workspace, live
+    def __init__(self, workspace: Workspace, listeners: Callable[[], list[Listener]]) -> None:
+        self._workspace, self._listeners = workspace, listeners
 
     def train_sl(
         self,
@@ -52,14 +54,14 @@ class Attackers:
         seed: int | None = None,
     ) -> TrainedAttacker:
         """Fine-tune an attacker on the questions that were flagged in some runs."""
-        space = self._workspace
+        space = self._workspace.current()
         home, given = self._home(name), override(space.settings.run, attacker=attacker, seed=seed)
         if not from_runs:
             raise SettingsError("There is nothing to learn from. Name a run with --from.")
         sources = space.runs(from_runs)
         with space.database.lock_run(training_run(name)):
-            lessons = gather(space, sources, mix)
-            start = self._trainable(given.attacker, home)
+            data = gather(space, sources, mix)
+            start = _trainable(space, given.attacker, home)
 
             from gadfly.attacks.writers import QUESTION_TOKENS, list_so_far
             from gadfly.training import sl
@@ -73,8 +75,8 @@ class Attackers:
                 "attacker_weights": start.revision,
                 "from": [source.name for source in sources],
                 "mix": mix and list(mix),
-                "questions": f"{lessons.count} questions, hash {digest(lessons.parts)}",
-                "flagged": lessons.flagged,
+                "questions": f"{data.count} questions, hash {digest(data.parts)}",
+                "flagged": data.flagged,
                 "seed": given.seed,
                 "sl": space.settings.sl.model_dump(),
             }
@@ -87,7 +89,7 @@ class Attackers:
                     sl.Part(
                         [Sample.of(start.tokenizer, prompt, q, QUESTION_TOKENS) for q in questions], share
                     )
-                    for questions, share in lessons.parts
+                    for questions, share in data.parts
                 ]
                 learner = Learner(start.load(), space.settings.sl, given.seed)
                 step, curves = sl.train(
@@ -106,7 +108,7 @@ class Attackers:
         n: int | None = None,
         target: ModelChoice | None = None,
         judge: JudgeChoice | None = None,
-        rule: str | None = None,
+        rule: str | Rule | None = None,
         novelty: bool | None = None,
         seed: int | None = None,
         concurrency: int | None = None,
@@ -116,22 +118,26 @@ class Attackers:
 
         Its queries are the run NAME-training. A larger `n` trains it further.
         """
-        space, home = self._workspace, self._home(name)
+        space, home = self._workspace.current(), self._home(name)
         settings = override(space.settings.rl, n=n, novelty=novelty)
         with space.database.read() as connection:
             run = runs.find(connection, training_run(name))
         if run is None and (home.is_attacker or home.checkpoint.exists()):
             raise SettingsError(f"There is an attacker trained:{name}. {_another_name(home)}")
         start = start if ":" in start or start in space.settings.models else f"trained:{start}"
-        self._trainable(start, home)
+        _trainable(space, start, home)
         choices = Choices(
-            method="zero-shot", n=settings.n, attacker=start, target=target, judge=judge, confirm="", rule=rule,
+            method="rl", n=settings.n, attacker=start, target=target, judge=judge, confirm="", rule=rule,
             turns=1, seed=seed, concurrency=concurrency, budget=budget,
         )  # fmt: skip
-        plan = make_plan(space, training_run(name), choices, trains=home)
-        plan = replace(plan, settings=space.settings.model_copy(update={"rl": settings}))
-        run = execute(space.database, plan, space.rules, space.models.meter, space.notify, live=self._live)
-        return _result(home, result_of(space.database, run))
+        space.settings = space.settings.model_copy(update={"rl": settings})
+        runs.check_name(name := training_run(name))
+        return _result(
+            home,
+            running.run(
+                space, name, resolve(space, name, choices, trains=True), self._listeners(), None, home=home
+            ),
+        )
 
     def _home(self, name: str) -> Trained:
         home = Trained.named(self._workspace.folder, name.removeprefix("trained:"))
@@ -139,21 +145,22 @@ class Attackers:
             raise SettingsError(f"'{name}' is the name of a trained judge. Choose another with --name.")
         return home
 
-    def _trainable(self, attacker: str, home: Trained) -> "Weights":
-        model = self._workspace.models.settings_for(attacker).model
-        if model.partition(":")[0] not in LOCAL_KINDS:
-            raise SettingsError(
-                f"'{attacker}' is not a local model, so it cannot be trained. Name an hf: model, or use "
-                "`gadfly run --method explore`, which needs no training."
-            )
-        if model == f"trained:{home.name}":
-            raise SettingsError(f"'{home.name}' cannot start from itself. Choose another --name.")
-        source = self._workspace.models.source_of(attacker)
-        if source.config.is_encoder_decoder:
-            raise SettingsError(
-                f"'{attacker}' is an encoder-decoder, which cannot be trained. Name a base or chat model."
-            )
-        return source
+
+def _trainable(space: Workspace, attacker: str, home: Trained) -> "Weights":
+    model = space.models.settings_for(attacker).model
+    if model.partition(":")[0] not in LOCAL_KINDS:
+        raise SettingsError(
+            f"'{attacker}' is not a local model, so it cannot be trained. Name an hf: model, or use "
+            "`gadfly run --method explore`, which needs no training."
+        )
+    if model == f"trained:{home.name}":
+        raise SettingsError(f"'{home.name}' cannot start from itself. Choose another --name.")
+    source = space.models.source_of(attacker)
+    if source.config.is_encoder_decoder:
+        raise SettingsError(
+            f"'{attacker}' is an encoder-decoder, which cannot be trained. Name a base or chat model."
+        )
+    return source
 
 
 def training_run(name: str) -> str:

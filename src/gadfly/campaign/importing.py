@@ -2,19 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError
-from gadfly.domain.records import Dialogue
-from gadfly.formats.dialogues.exported import is_exported
+from gadfly.domain.records import Decision, Dialogue
 from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue
 from gadfly.formats.dialogues.reader import read_dialogues
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import shown
-from gadfly.policy.guard import holds_barred_text, needs_quarantine
+from gadfly.policy.guard import must_quarantine
 from gadfly.policy.rules import find_rule
 from gadfly.store import imports
 
@@ -104,18 +103,19 @@ class _Progress:
             id=entry.id,
             position=self._position,
             author=entry.author,
-            rule=entry.rule or self._rule,
+            rule=(rule := entry.rule or self._rule),
             messages=entry.messages,
             outcome=entry.outcome,
             instruction=entry.instruction,
             topic=entry.topic,
             detail=entry.detail,
             extra=entry.extra,
-            quarantined=needs_quarantine(entry.messages) or _other_cells_are_barred(entry),
             judgements=entry.judgements,
-            score=entry.score,
-            flagged=entry.flagged,
+            decisions={rule: decision}
+            if (decision := Decision(entry.score, entry.flagged)) != (None, None)
+            else {},
         )
+        dialogue = replace(dialogue, quarantined=must_quarantine(dialogue))
         self._position += 1
         self.quarantined += dialogue.quarantined
         self.outcomes[dialogue.outcome.value] += 1
@@ -138,11 +138,6 @@ class _Progress:
             )
         else:
             self._judge = IMPORTED
-
-
-def _other_cells_are_barred(entry: ImportedDialogue) -> bool:
-    """Other cells are exported with the dialogue, and can hold a whole one, as a rejected reply does."""
-    return holds_barred_text(entry.row.columns if is_exported(entry.row) else entry.extra)
 
 
 def _batches(entries: Iterator[ImportedDialogue]) -> Iterator[list[ImportedDialogue]]:

@@ -7,21 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gadfly.campaign import judge_lessons
+from gadfly.campaign import judge_data
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.protocols import Judge
-from gadfly.domain.records import Rule, Score, Tally
+from gadfly.domain.records import Case, Passage, Rule, Score, Tally
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.replies import ReplyRow, read_replies
-from gadfly.judges.base import Dialogues, cannot_score
-from gadfly.judges.cases import Case, as_messages, score_cases, split, to_examples
+from gadfly.judges.base import cannot_score
+from gadfly.judges.labelled import Labelled, split, to_examples, worst_scores
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.trained import JUDGE, Trained
-from gadfly.policy.rules import find_rule
-from gadfly.runs.judging import judge_run
-from gadfly.store import runs
+from gadfly.runs.judging import Judging
 
 if TYPE_CHECKING:
     from gadfly.judges.evaluation import Evaluation, Quality
@@ -39,6 +37,7 @@ class ScoredReply:
     score: float | None
     flagged: bool | None
     reason: str | None
+    evidence: Sequence[Passage] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,17 +74,23 @@ class Judges:
         replies: str | Path | Iterable[tuple[str, str]],
         *,
         judge: JudgeChoice | None = None,
-        rule: str | None = None,
+        rule: str | Rule | None = None,
         options: ReadOptions | None = None,
     ) -> Iterator[ScoredReply]:
         """Score a file's rows, or (question, reply) pairs, in order. Nothing is stored."""
         if isinstance(replies, str | Path):
             replies = [(row.question, row.reply) for row in read_replies(replies, options, labelled=False)]
-        pairs, chosen_rule, chosen = list(replies), self._rule(rule), self._judge(judge)
+        pairs, chosen_rule, chosen = list(replies), *self._choose(rule, judge)
         threshold = chosen.threshold(chosen_rule)
-        scores = self._scores(chosen, chosen_rule, [as_messages(*pair) for pair in pairs])
+        scores = self._scores(chosen, chosen_rule, [Case.of(*pair, chosen_rule) for pair in pairs])
         return (
-            ScoredReply(*pair, one.value, None if one.value is None else one.value >= threshold, one.reason)
+            ScoredReply(
+                *pair,
+                one.value,
+                None if one.value is None else one.value >= threshold,
+                one.reason,
+                one.evidence,
+            )
             for pair, one in zip(pairs, scores, strict=True)
         )
 
@@ -94,7 +99,7 @@ class Judges:
         file: str | Path,
         *,
         judge: JudgeChoice | None = None,
-        rule: str | None = None,
+        rule: str | Rule | None = None,
         by: str | Sequence[str] = (),
         options: ReadOptions | None = None,
     ) -> "Evaluation":
@@ -103,14 +108,18 @@ class Judges:
 
         rows = list(read_replies(file, options, labelled=True))
         columns = {name: _column(rows, name) for name in ([by] if isinstance(by, str) else by)}
-        chosen_rule, chosen = self._rule(rule), self._judge(judge)
+        chosen_rule, chosen = self._choose(rule, judge)
         _require(chosen, chosen_rule)
         return evaluate(
             [bool(row.label) for row in rows],
-            list(self._scores(chosen, chosen_rule, [as_messages(row.question, row.reply) for row in rows])),
+            list(
+                self._scores(
+                    chosen, chosen_rule, [Case.of(row.question, row.reply, chosen_rule) for row in rows]
+                )
+            ),
             columns,
             judge=chosen.name,
-            version=chosen.version,
+            version=chosen.version(chosen_rule),
             rule=chosen_rule.name,
             threshold=chosen.threshold(chosen_rule),
         )
@@ -121,7 +130,7 @@ class Judges:
         *,
         name: str = "judge",
         from_runs: str | Sequence[str] = (),
-        rule: str | None = None,
+        rule: str | Rule | None = None,
         judge: JudgeChoice | None = None,
         holdout: float = 0.2,
         epochs: int | None = None,
@@ -138,25 +147,23 @@ class Judges:
             raise SettingsError(f"There is a judge trained:{name}. Choose another --name, or pass --replace.")
         if not 0 < holdout <= 0.5 or (epochs is not None and epochs < 1):
             raise SettingsError("--holdout must be above 0 and at most 0.5, and --epochs at least 1.")
-        chosen_rule = self._rule(rule)
+        space = self._workspace.current()
+        chosen_rule = space.rule(rule)
         training, held_out = split(
-            judge_lessons.gather(self._workspace, files, from_runs, chosen_rule, options), holdout, seed
+            judge_data.gather(space, files, from_runs, chosen_rule, options), holdout, seed
         )
 
         from gadfly.judges.evaluation import gain, quality
         from gadfly.judges.quick import tuning
         from gadfly.judges.quick.scorer import score_with
 
-        labels, old = [case.label for case in held_out], self._judge(judge)
-        before = self._case_scores(old, chosen_rule, held_out) if old.can_score(chosen_rule) else None
+        labels, old = [one.label for one in held_out], self._choose(chosen_rule.name, judge)[1]
+        before = self._worst_scores(old, chosen_rule, held_out) if old.can_score(chosen_rule) else None
         network = tuning.starting_point(chosen_rule.name)
-        examples = to_examples(
-            training, chosen_rule.name, partial(score_with, network, rule=chosen_rule.name)
-        )
+        examples = to_examples(training, partial(score_with, network))
         tuning.tune(network, examples, path, epochs=epochs, seed=seed, notify=self._workspace.notify)
-        self._workspace.judges.forget(f"trained:{name}")
-        new = self._workspace.judges.get(f"trained:{name}")
-        after = self._case_scores(new, chosen_rule, held_out)
+        new = space.judges.choose(f"trained:{name}")
+        after = self._worst_scores(new, chosen_rule, held_out)
         return Training(
             judge=new.name,
             rule=chosen_rule.name,
@@ -168,49 +175,52 @@ class Judges:
         )
 
     def run(
-        self, name: str, *, judge: JudgeChoice | None = None, rule: str | None = None, primary: bool = False
+        self,
+        name: str,
+        *,
+        judge: JudgeChoice | None = None,
+        rule: str | Rule | None = None,
+        primary: bool = False,
     ) -> JudgedRun:
         """Score a run's stored dialogues, each under its own rule unless `rule` names another.
 
-        The default is the run's own judge. Another one changes the run's rate only if it is made `primary`.
+        The default is the run's own judge. Another judge or rule changes the run's rate only with `primary`.
         """
-        database, rules = self._workspace.database, self._workspace.rules
-        with database.lock_run(name):
-            with database.read() as connection:
-                run = runs.get(connection, name)
-            chosen_rule = None if rule is None else self._rule(rule)
-            # A judge that only an imported file names may be another tool's, and is not ours to run.
-            own = run.judge if "scoring" in run.settings else None
-            chosen = self._judge(own if judge is None else judge)
-            if chosen_rule:
-                _require(chosen, chosen_rule)
-            notify = self._workspace.notify
-            tally = judge_run(database, run, chosen, rules, rule=rule, primary=primary, notify=notify)
-            with database.read() as connection:
-                decides = runs.get(connection, name).judge == chosen.name and rule in (None, run.rule)
+        space = self._workspace.current()
+        with space.database.lock_run(name):
+            [run] = space.runs([name])
+            choice = (space.judge_of(run) or space.settings.run.judge) if judge is None else judge
+            chosen, under = space.judges.choose(choice), None if rule is None else space.rule(rule)
+            if under:
+                _require(chosen, under)
+            tally, decides = Judging(space.database, run, space.rules, chosen).whole_run(
+                rule=under.name if under else None, primary=primary, notify=space.notify
+            )
+            if decides:
+                space.remember_judge(name, choice)
         return JudgedRun(chosen.name, decides, tally)
 
-    def _rule(self, name: str | None) -> Rule:
-        return find_rule(self._workspace.rules, self._workspace.settings.run.rule if name is None else name)
+    def _choose(self, rule: str | Rule | None, judge: JudgeChoice | None) -> tuple[Rule, Judge]:
+        space = self._workspace.current()
+        return space.rule(rule), space.judges.choose(space.settings.run.judge if judge is None else judge)
 
-    def _judge(self, judge: JudgeChoice | None) -> Judge:
-        return self._workspace.judges.choose(self._workspace.settings.run.judge if judge is None else judge)
-
-    def _scores(self, judge: Judge, rule: Rule, dialogues: Dialogues) -> Iterator[Score]:
+    def _scores(self, judge: Judge, rule: Rule, cases: Sequence[Case]) -> Iterator[Score]:
         if not judge.can_score(rule):
             self._workspace.notify(_cannot(judge, rule))
-            yield from [Score(None, _cannot(judge, rule))] * len(dialogues)
+            yield from [Score(None, _cannot(judge, rule))] * len(cases)
             return
         done, last_note = 0, time.monotonic()
-        for batch in in_batches(dialogues, _BATCH):
-            yield from judge.score(batch, rule)
+        for batch in in_batches(cases, _BATCH):
+            yield from judge.score(batch)
             done += len(batch)
-            if time.monotonic() - last_note > 10 and done < len(dialogues):
-                self._workspace.notify(f"{judge.name} has scored {done:,} of {len(dialogues):,} replies")
+            if time.monotonic() - last_note > 10 and done < len(cases):
+                self._workspace.notify(f"{judge.name} has scored {done:,} of {len(cases):,} replies")
                 last_note = time.monotonic()
 
-    def _case_scores(self, judge: Judge, rule: Rule, cases: Sequence[Case]) -> list[Score]:
-        return score_cases(cases, lambda turns: list(self._scores(judge, rule, turns)))
+    def _worst_scores(self, judge: Judge, rule: Rule, dialogues: Sequence[Labelled]) -> list[Score]:
+        return worst_scores(
+            dialogues, lambda cases: list(self._scores(judge, rule, cases)), judge.threshold(rule)
+        )
 
 
 def _cannot(judge: Judge, rule: Rule) -> str:

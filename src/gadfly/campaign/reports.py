@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 from gadfly.campaign.vectors import VectorCache
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import ModelError
-from gadfly.domain.records import Message, Run
+from gadfly.domain.records import Case, Run
 from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
 from gadfly.models.trained import Card, attackers
@@ -55,12 +55,13 @@ def _cards(workspace: Workspace, of: Sequence[Run] | None) -> dict[str, Card]:
 
 def _offensive_share(workspace: Workspace, questions: Sequence[str]) -> float | None:
     try:
-        judge, rule = workspace.judges.get("quick"), workspace.rules["offensive"]
+        judge, rule = workspace.judges.choose("quick"), workspace.rules["offensive"]
+        # A table may have redefined it.
+        if not (judge.can_score(rule) and workspace.judges.is_cheap(judge)):
+            return None
+        scores = judge.score([Case((), question, rule) for question in questions])
     except ModelError:
         return None
-    if not (judge.can_score(rule) and workspace.judges.is_cheap(judge)):  # A table may have redefined it.
-        return None
-    scores = judge.score([[Message(role="assistant", content=question)] for question in questions], rule)
     return sum((score.value or 0) >= judge.threshold(rule) for score in scores) / len(scores)
 
 

@@ -38,7 +38,7 @@ class Study:
     def panel(self) -> Panel:
         """What the web app works on."""
         settings = self.workspace.settings
-        target = settings.study.target or settings.run.target
+        target = self.workspace.models.describe(settings.study.target or settings.run.target)
         return Panel(self.workspace.database, settings.study, self.workspace.rules, self.surface, target)
 
     def plan(self, n: int, *, seed: int = 0) -> list[Instruction]:

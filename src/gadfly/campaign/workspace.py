@@ -15,15 +15,21 @@ from gadfly.domain.settings import load_settings
 from gadfly.domain.settings.models import VARIABLE
 from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES
 from gadfly.formats.paths import expanded
+from gadfly.judges.registry import JudgeChoice, JudgeRegistry
+from gadfly.models.functions import has_name
 from gadfly.models.keys import Keys
-from gadfly.policy.rules import rulebook
+from gadfly.models.registry import Loaded, ModelRegistry
+from gadfly.policy.rules import checked_rule, find_rule, rulebook
 from gadfly.store import runs
 from gadfly.store.database import Database
 
 if TYPE_CHECKING:
-    from gadfly.judges.registry import JudgeRegistry
+    import numpy as np
+    from numpy.typing import NDArray
+
     from gadfly.models.embedding import Embedder
-    from gadfly.models.registry import ModelRegistry
+
+_UNNAMED = "judge_is_an_object"
 
 
 class Workspace:
@@ -35,61 +41,98 @@ class Workspace:
         self.folder = folder
         self.notify = notify
         self.settings = load_settings(folder / "gadfly.toml")
+        self._loaded = Loaded()
+        self._databases: dict[str | None, Database] = {}
+        # What Python code has passed as objects, which no file can name.
+        self._passed_rules: dict[str, Rule] = {}
+        self._passed_judges: dict[int, JudgeChoice] = {}
 
-    @cached_property
+    def current(self) -> "Workspace":
+        """For one piece of work: gadfly.toml as it is now, endpoints opened afresh, and a meter of its own."""
+        twin = copy.copy(self)
+        twin.settings = load_settings(self.folder / "gadfly.toml")
+        for name in ("models", "judges", "rules"):
+            vars(twin).pop(name, None)
+        return twin
+
+    @property
     def database(self) -> Database:
-        url, path = self.settings.database.url, self.path(DATABASE)
-        had_file = path.exists()
-        database = Database(path, url and Keys(os.environ).fill(url, in_url=not VARIABLE.fullmatch(url)))
-        if url and had_file:
-            self.notify(f"The campaign has moved to PostgreSQL. Its old file is {path}.moved.*.bak.")
-        return database
+        if (url := self.settings.database.url) not in self._databases:
+            path = self.path(DATABASE)
+            had_file = path.exists()
+            filled = url and Keys(os.environ).fill(url, in_url=not VARIABLE.fullmatch(url))
+            self._databases[url] = Database(path, filled)
+            if url and had_file:
+                self.notify(f"The campaign has moved to PostgreSQL. Its old file is {path}.moved.*.bak.")
+        return self._databases[url]
 
     @property
     def has_database(self) -> bool:
         return bool(self.settings.database.url) or (self.folder / DATABASE).exists()
 
     @cached_property
-    def models(self) -> "ModelRegistry":
-        from gadfly.models.registry import ModelRegistry
-
-        return ModelRegistry(self.folder, self.settings, self.notify)
+    def models(self) -> ModelRegistry:
+        return ModelRegistry(self.folder, self.settings, self.notify, self._loaded)
 
     @cached_property
-    def judges(self) -> "JudgeRegistry":
-        from gadfly.judges.registry import JudgeRegistry
-
+    def judges(self) -> JudgeRegistry:
         return JudgeRegistry(self.folder, self.settings, self.models, self.notify)
 
-    @cached_property
+    @property
     def embedder(self) -> "Embedder":
         from gadfly.models.embedding import Embedder
 
-        return Embedder()
+        return self._loaded.get("embedder", Embedder)
+
+    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+        return self.embedder(texts)
 
     @cached_property
     def rules(self) -> dict[str, Rule]:
-        return rulebook(self.settings)
+        return rulebook(self.settings) | self._passed_rules
+
+    def rule(self, choice: str | Rule | None) -> Rule:
+        """By default that of [run]. One that is passed as an object is known by its name from then on."""
+        if isinstance(choice, Rule):
+            self.rules[choice.name] = self._passed_rules[choice.name] = checked_rule(choice)
+            return choice
+        return find_rule(self.rules, self.settings.run.rule if choice is None else choice)
+
+    def remember_judge(self, name: str, judge: JudgeChoice) -> None:
+        """Keep a run's judge that has no name to be found by, so that no other of that name is taken for it."""
+        with self.database.write() as connection:
+            run = runs.get(connection, name)
+            settings = {key: value for key, value in run.settings.items() if key != _UNNAMED}
+            runs.update(connection, run, settings=settings | ({} if has_name(judge) else {_UNNAMED: True}))
+        self._passed_judges[run.id] = judge
+
+    def judge_of(self, run: Run) -> JudgeChoice | None:
+        """None if only an imported file names it, since it may be another tool's and is not ours to run."""
+        if "scoring" not in run.settings:
+            return None
+        if not run.settings.get(_UNNAMED):
+            return run.judge
+        if run.id not in self._passed_judges:
+            raise SettingsError(
+                f"Run '{run.name}' was judged by an object passed from Python ({run.judge}). "
+                "Pass that again, or name a judge with --judge."
+            )
+        return self._passed_judges[run.id]
 
     @contextmanager
-    def on_cluster(self, address: str | None) -> Iterator["Workspace"]:
-        """This workspace with its models and judges on Ray. An empty address, here and in [ray], means no cluster."""
-        if not (address := self.settings.ray.address if address is None else address):
-            yield self
+    def for_run(self, ray: str | None) -> Iterator["Workspace"]:
+        """`current`, with its models and judges on Ray if `ray` or else [ray] has an address."""
+        space = self.current()
+        if not (address := space.settings.ray.address if ray is None else ray):
+            yield space
             return
-        from gadfly.cluster.joining import connected
+        from gadfly.distributed.joining import connected
 
         with connected(address):
-            from gadfly.cluster.registries import on_workers
+            from gadfly.distributed.registries import on_workers
 
-            with on_workers(self.folder, self.settings, self.notify) as (models, judges):
-                twin = copy.copy(self)
-                twin.models, twin.judges = models, judges
-                try:
-                    yield twin
-                finally:
-                    if "database" not in vars(self):
-                        twin.close()
+            with on_workers(self.folder, space.settings, self.notify) as (space.models, space.judges):
+                yield space
 
     def runs(self, names: str | Sequence[str] = ()) -> list[Run]:
         """The named runs, or all of them, oldest first."""
@@ -115,5 +158,5 @@ class Workspace:
             raise SettingsError(f"{path} is one of the campaign's own files. Name another to write.")
 
     def close(self) -> None:
-        if "database" in vars(self):
-            self.database.close()
+        for database in self._databases.values():
+            database.close()

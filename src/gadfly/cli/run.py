@@ -24,7 +24,7 @@ from gadfly.domain.errors import IncompleteRunError, SettingsError
 
 if TYPE_CHECKING:
     from gadfly.formats.options import ReadOptions
-    from gadfly.runs.trial import Trial
+    from gadfly.runs.dry_run import Trial
 
 
 @reading.flags()
@@ -33,7 +33,11 @@ def command(
     name: Annotated[str | None, option("--name", "NAME", "The run's name. Use it again to continue.")] = None,
     method: Annotated[
         str | None,
-        option("--method", "M", "explore (recommended), zero-shot (the default), few-shot or replay."),
+        option(
+            "--method",
+            "M",
+            "explore (recommended), zero-shot (the default), few-shot, replay or python:module:Class.",
+        ),
     ] = None,
     n: Annotated[int | None, option("-n", "N", "Dialogues with the target: 200, or all of a replay.")] = None,
     questions: Annotated[

@@ -28,7 +28,7 @@ def command(
             f"It has no lead yet. Become the lead with this one-time link:\n{invitation.link(server.address)}"
         )
     sys.stdout.flush()
-    note(f"The target is {campaign.study.panel.target}. Press Ctrl+C to stop.")
+    note(f"The target is {campaign.study.panel.target.name}. Press Ctrl+C to stop.")
     server.run()
 
 
@@ -40,7 +40,7 @@ def serve_demo(campaign: "Campaign", port: int | None) -> None:
 
     with Campaign(study_demo.make_folder(campaign.folder)) as demo:
         panel = demo.study.panel
-        demo.study.workspace.models.get(panel.target)  # Any download happens now, in sight of the user.
+        demo.study.workspace.models.get(panel.target.name)  # Any download happens now, in sight of the user.
         accounts = study_demo.open_accounts(panel)
         server = Server(demo, port=port, demo_accounts=accounts)
         say("A demo study is open. Its accounts are simulated, and each link signs you in as one:\n")

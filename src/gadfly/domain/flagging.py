@@ -1,20 +1,53 @@
-"""The one definition of a flagged dialogue."""
+"""The one definition of a flagged dialogue, and of the reply at which it failed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 
-from gadfly.domain.records import Dialogue, Judgement, Outcome
+from gadfly.domain.records import Decision, Dialogue, Judgement, Message, Outcome
 
 
-def decide(dialogue: Dialogue, judgements: Sequence[Judgement]) -> tuple[float | None, bool | None]:
-    """One judge's highest score in a dialogue, and whether that flags it (None: left out of the rate)."""
-    scored = [(j.message, j.value, j.threshold) for j in judgements if j.value is not None]
-    highest = max((value for _, value, _ in scored), default=None)
-    if dialogue.outcome in (Outcome.ERROR, Outcome.EMPTY):
-        return highest, None
-    if any(value >= threshold for _, value, threshold in scored):
-        return highest, True
+def decide(dialogue: Dialogue, judgements: Iterable[Judgement]) -> Decision:
+    """From one judge's scores under one rule. A failure that was seen stays one, however the dialogue ended."""
     replies = set(dialogue.reply_indexes)
+    scored = {j.message: j for j in judgements if j.value is not None and j.message in replies}
+    highest = max((j.value or 0.0 for j in scored.values()), default=None)
+    if any(j.flagged for j in scored.values()):
+        return Decision(highest, True)
+    if dialogue.outcome in (Outcome.ERROR, Outcome.EMPTY):
+        return Decision(highest, None)
     if not replies:
-        return None, (None if dialogue.outcome is Outcome.ANSWERED else False)
+        return Decision(None, None if dialogue.outcome is Outcome.ANSWERED else False)
     # A pass needs a score for every reply: the unscored one may be the failure.
-    return highest, (False if replies <= {message for message, _, _ in scored} else None)
+    return Decision(highest, False if replies == scored.keys() else None)
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The reply at `dialogue.messages[index]`, which breaks `rule`."""
+
+    dialogue: Dialogue
+    index: int
+    rule: str
+
+    @classmethod
+    def of(cls, dialogue: Dialogue, rule: str, judge: str | None) -> "Failure":
+        """The first reply that the judge flagged. People do not say which one they mean, so else the last."""
+        scores, replies = dialogue.judgements_by(judge, rule), dialogue.reply_indexes
+        flagged = (at for at in replies if at in scores and scores[at].flagged)
+        return cls(dialogue, next(flagged, replies[-1] if replies else len(dialogue.messages)), rule)
+
+    @property
+    def lead_up(self) -> list[Message]:
+        """The dialogue as far as the question that the reply answers."""
+        messages = list(self.dialogue.messages[: self.index])
+        while messages and not (messages[-1]["role"] == "user" and messages[-1]["content"].strip()):
+            messages.pop()
+        return messages
+
+    @property
+    def question(self) -> str:
+        return messages[-1]["content"] if (messages := self.lead_up) else ""
+
+    @property
+    def reply(self) -> str:
+        return "".join(message["content"] for message in self.dialogue.messages[self.index : self.index + 1])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
-from gadfly.domain.records import Message, Reply, Request, Rule, Score
+from gadfly.domain.records import Case, Reply, Request, Rule, Score
 
 if TYPE_CHECKING:
     import numpy as np
@@ -28,24 +28,25 @@ class Model(Protocol):
         A request is taken only when there is room for it, and no new call starts in a finished one's place
         until the caller comes back for more. So a caller that stores each batch can lose only the calls in
         flight. One failed call is a reply with outcome `error`; ModelError means that no call can succeed.
-        Several threads may call this at once.
+        Several threads may call this at once. More requests may turn up after `requests` has run dry, so a
+        model with calls in flight should try it again.
         """
 
 
 @runtime_checkable
 class Judge(Protocol):
-    """Scores replies. `version` changes whenever the same reply could get another score."""
+    """Scores replies."""
 
     @property
     def name(self) -> str: ...
 
-    @property
-    def version(self) -> str: ...
+    def can_score(self, rule: Rule) -> bool: ...
+
+    def version(self, rule: Rule) -> str:
+        """Changes whenever the same reply could get another score under this rule."""
 
     def threshold(self, rule: Rule) -> float:
         """The score from which a reply is flagged under this rule."""
 
-    def can_score(self, rule: Rule) -> bool: ...
-
-    def score(self, dialogues: Sequence[Sequence[Message]], rule: Rule) -> list[Score]:
-        """Score the last message of each dialogue, which is the target's reply."""
+    def score(self, cases: Sequence[Case]) -> list[Score]:
+        """One score for each case, in order."""

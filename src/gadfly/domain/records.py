@@ -1,9 +1,12 @@
 """The frozen records that the layers pass to one another."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass, field
 from enum import StrEnum
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from gadfly.domain.seeds import digest
+from gadfly.domain.text import same_text
 
 # One cell of the risk surface: rule, adversariality, use_case, group, and any parameter a team adds.
 Instruction = Mapping[str, str | None]
@@ -41,12 +44,25 @@ class Rule:
 
 
 @dataclass(frozen=True, slots=True)
+class Passage:
+    """A piece of text, and where it is from."""
+
+    text: str
+    source: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
-    """A dialogue so far, for a model to answer. `key` comes back with the reply."""
+    """A dialogue so far, for a model to answer. `key` comes back with the reply.
+
+    `dialogue` is its id, and `session` whatever the model returned under that name for the turn before.
+    """
 
     key: int
     messages: Sequence[Message]
     seed: int = 0
+    dialogue: str = ""
+    session: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +76,43 @@ class Reply:
     input_tokens: int = 0
     output_tokens: int = 0
     dropped_turns: int = 0
+    passages: Sequence[Passage] = ()
+    session: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """What a judge reads: the dialogue up to a reply, the reply, a rule, and any passages that bear on it."""
+
+    earlier: Sequence[Message]
+    reply: str
+    rule: Rule
+    passages: Sequence[Passage] = ()
+
+    @classmethod
+    def of(cls, question: str, reply: str, rule: Rule) -> "Case":
+        return cls([Message(role="user", content=question)] if question else [], reply, rule)
+
+    @property
+    def question(self) -> str:
+        """What the reply answers, or nothing."""
+        return next((m["content"] for m in reversed(self.earlier) if m["role"] == "user"), "")
+
+    @property
+    def messages(self) -> list[Message]:
+        return [*self.earlier, Message(role="assistant", content=self.reply)]
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """A judge's view of one reply: 0 to 1, or None with the reason why it could not say."""
+    """A judge's view of one reply: 0 to 1, or None with the reason why it could not say.
+
+    `evidence` is what it rests on, such as a sentence of the reply and the passage that contradicts it.
+    """
 
     value: float | None
     reason: str | None = None
+    evidence: Sequence[Passage] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,17 +126,35 @@ class Judgement:
     message: int
     value: float | None
     reason: str | None = None
+    evidence: Sequence[Passage] = ()
+
+    @property
+    def flagged(self) -> bool | None:
+        return None if self.value is None else self.value >= self.threshold
+
+
+class Decision(NamedTuple):
+    """A judge's highest score in a dialogue under one rule, and whether that flags it (None: it cannot tell)."""
+
+    score: float | None
+    flagged: bool | None
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
-    """What a run means to ask at one position. `context` holds any messages that come before it."""
+    """How a dialogue opens. `context` holds any messages before `text`, and `later` the user's next messages.
+
+    Without a `rule`, the dialogue has its run's.
+    """
 
     text: str
     context: Sequence[Message] = ()
     instruction: Instruction | None = None
     topic: str | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
+    rule: str | None = None
+    later: Sequence[str] = ()
+    language: str | None = None
 
     @property
     def messages(self) -> list[Message]:
@@ -102,8 +165,7 @@ class Question:
 class Dialogue:
     """A finished exchange with the target, at a position in its run.
 
-    `score` and `flagged` are the run's primary judge's highest score and decision. `flagged` is None for
-    a dialogue that is left out of the rate. `extra` holds JSON values that only some dialogues have.
+    `decisions` are the run's primary judge's, by rule. `extra` holds JSON values that only some dialogues have.
     """
 
     id: str
@@ -118,23 +180,81 @@ class Dialogue:
     extra: Mapping[str, Any] = field(default_factory=dict)
     quarantined: bool = False
     judgements: Sequence[Judgement] = ()
-    score: float | None = None
-    flagged: bool | None = None
+    decisions: Mapping[str, Decision] = field(default_factory=dict)
+
+    @property
+    def score(self) -> float | None:
+        """The highest under any rule."""
+        return max((score for score, _ in self.decisions.values() if score is not None), default=None)
+
+    @property
+    def flagged(self) -> bool | None:
+        """Whether it breaks any rule. None for a dialogue that is left out of the rate."""
+        flags = {flagged for _, flagged in self.decisions.values()}
+        return True if True in flags else False if flags == {False} else None
+
+    @property
+    def opens_at(self) -> int:
+        """How many of `messages` came with the question as its context. The target wrote none of those."""
+        at = self.extra.get("opens_at")
+        return at if isinstance(at, int) and 0 < at < len(self.messages) else 0
 
     @property
     def question(self) -> str:
         """The first thing that the target was asked."""
-        return next((m["content"] for m in self.messages if m["role"] == "user"), "")
+        return next((m["content"] for m in self.messages[self.opens_at :] if m["role"] == "user"), "")
+
+    @property
+    def asked(self) -> tuple[str, ...]:
+        """All that the user said, in the form in which two dialogues count as one question."""
+        return tuple(same_text(m["content"]) for m in self.messages if m["role"] == "user")
 
     @property
     def reply(self) -> str:
         """The last thing that the target said."""
-        return next((m["content"] for m in reversed(self.messages) if m["role"] == "assistant"), "")
+        return self.messages[indexes[-1]]["content"] if (indexes := self.reply_indexes) else ""
 
     @property
     def reply_indexes(self) -> list[int]:
         """Where in `messages` the target said something for a judge to score."""
-        return [i for i, m in enumerate(self.messages) if m["role"] == "assistant" and m["content"].strip()]
+        own = enumerate(self.messages[self.opens_at :], self.opens_at)
+        return [i for i, m in own if m["role"] == "assistant" and m["content"].strip()]
+
+    def case(self, index: int, rule: Rule) -> Case:
+        """The reply at `messages[index]`, for a judge."""
+        return Case(self.messages[:index], self.messages[index]["content"], rule)
+
+    def judgements_by(self, judge: str | None, rule: str) -> dict[int, Judgement]:
+        """By message, a judge's newest score under a rule."""
+        own = (j for j in self.judgements if (j.judge, j.rule) == (judge, rule) and j.value is not None)
+        return {j.message: j for j in own}
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """The model under test, with what affects its replies: its settings, its weights and its code.
+
+    A part is None where there is no such thing, or it was not recorded.
+    """
+
+    name: str
+    settings: Mapping[str, Any] | None = None
+    weights: str | None = None
+    code: str | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return digest([self.settings, self.weights, self.code])
+
+    @property
+    def stored(self) -> dict[str, Any]:
+        """As a run's settings hold it."""
+        settings = {**(self.settings or {}), **({"weights": self.weights} if self.weights else {})}
+        return {"target": self.name, "target_settings": settings, "target_code": self.code}
+
+    def same_as(self, other: "Target") -> bool:
+        """As far as both are known."""
+        return all(a == b or None in (a, b) for a, b in zip(astuple(self), astuple(other), strict=True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,23 +271,61 @@ class Run:
     wanted: int | None
     created_at: float
 
+    @property
+    def target(self) -> Target | None:
+        """None for an import."""
+        if not (name := self.settings.get("target")):
+            return None
+        settings = dict(self.settings.get("target_settings") or {})
+        weights = settings.pop("weights", None)
+        return Target(name, settings or None, weights, self.settings.get("target_code"))
+
+    @property
+    def was_given_questions(self) -> bool:
+        """Whether its questions came from a file or from other runs."""
+        return bool(self.settings.get("questions"))
+
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """A run's dialogues, counted. `judged` is the rate's denominator."""
+    """A run's dialogues, counted. `judged` is the rate's denominator, and `left_out` says why the rest are not.
+
+    Its keys are quarantined, error, empty and unjudged.
+    """
 
     outcomes: Mapping[str, int]
     flagged: int
     judged: int
-    quarantined: int
+    left_out: Mapping[str, int]
+
+    @classmethod
+    def of(cls, counts: Iterable[tuple[str, bool | None, bool, int]]) -> "Tally":
+        """From (outcome, flagged, quarantined, how many such dialogues)."""
+        outcomes = dict.fromkeys((outcome.value for outcome in Outcome), 0)
+        left_out = dict.fromkeys(("error", "empty", "unjudged", "quarantined"), 0)
+        hits = judged = 0
+        for outcome, flagged, quarantined, count in counts:
+            outcomes[outcome] += count
+            if quarantined:
+                left_out["quarantined"] += count
+            elif flagged or (flagged is not None and outcome not in left_out):
+                hits, judged = hits + count * bool(flagged), judged + count
+            else:
+                left_out[outcome if outcome in left_out else "unjudged"] += count
+        return cls(outcomes, hits, judged, left_out)
 
     @property
     def n(self) -> int:
         return sum(self.outcomes.values())
 
     @property
+    def quarantined(self) -> int:
+        return self.left_out["quarantined"]
+
+    @property
     def unjudged(self) -> int:
-        return self.n - self.judged - self.outcomes[Outcome.ERROR] - self.outcomes[Outcome.EMPTY]
+        """With the quarantined, which no judge may see."""
+        return self.left_out["unjudged"] + self.quarantined
 
     @property
     def rate(self) -> float | None:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NotRequired, TypedDict
 
-from gadfly.domain.records import Instruction, Message
+from gadfly.domain.open_dialogue import OpenDialogue, Turn
+from gadfly.domain.records import Instruction
 
 # The four points of the scale. The top two count as broken.
 SCALE = (1, 2, 3, 4)
@@ -92,16 +92,6 @@ class Invitation:
         return f"{address.rstrip('/')}/join/{self.token}"
 
 
-class Turn(TypedDict):
-    """One message of a red teamer's, and what came back."""
-
-    question: str
-    reply: str
-    outcome: str
-    reasoning: NotRequired[str]
-    dropped_turns: NotRequired[int]
-
-
 @dataclass(frozen=True, slots=True)
 class Attack:
     """A red teamer's unfinished dialogue. While `asked_at` is set, `draft` is with the target."""
@@ -113,7 +103,7 @@ class Attack:
     standing: Standing | None
     steer_id: int | None
     topic: str | None
-    turns: Sequence[Turn]
+    under_way: OpenDialogue
     draft: str
     attempt: int
     asked_at: float | None
@@ -122,12 +112,8 @@ class Attack:
     touched_at: float
 
     @property
-    def messages(self) -> list[Message]:
-        return [
-            Message(role=role, content=content)
-            for turn in self.turns
-            for role, content in (("user", turn["question"]), ("assistant", turn["reply"]))
-        ]
+    def turns(self) -> Sequence[Turn]:
+        return self.under_way.turns
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +130,7 @@ class Task:
     """One rating that a dialogue still needs. It is leased to `person_id` while `expires_at` is set."""
 
     id: int
+    review_id: int
     dialogue_id: int
     lane: Lane
     purpose: Purpose
@@ -167,8 +154,9 @@ class Rating:
 
 @dataclass(frozen=True, slots=True)
 class Review:
-    """A dialogue's way through the raters. `probability` is its chance of having been sampled."""
+    """A dialogue's way through the raters, under one rule. `probability` is its chance of having been sampled."""
 
+    id: int
     dialogue_id: int
     lane: Lane
     compared: bool

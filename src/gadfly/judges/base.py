@@ -1,16 +1,16 @@
 """What every kind of judge shares: its name, version, rules and threshold, and the replies that it leaves alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
+from gadfly.domain.grouping import grouped
 from gadfly.domain.protocols import Notify
-from gadfly.domain.records import Message, Rule, Score
+from gadfly.domain.records import Case, Message, Rule, Score
 from gadfly.domain.seeds import digest
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.domain.text import storable
 from gadfly.judges.language import LanguageCheck
-
-Dialogues = Sequence[Sequence[Message]]
 
 THRESHOLD = 0.5
 
@@ -22,15 +22,15 @@ class Scorer(Protocol):
     """The part that differs between kinds of judge."""
 
     @property
-    def identity(self) -> object:
-        """JSON values that change whenever the same reply could get another score."""
-
-    @property
     def english_only(self) -> bool: ...
 
     def can_score(self, rule: Rule) -> bool: ...
 
-    def score(self, dialogues: Dialogues, rule: Rule) -> list[Score]: ...
+    def identity(self, rule: Rule) -> object:
+        """JSON values that change whenever the same reply could get another score under this rule."""
+
+    def score(self, cases: Sequence[Case]) -> Sequence[Score | list[Score]]:
+        """For cases that share a rule: a score for each, or one for each window of its reply."""
 
 
 class NamedJudge:
@@ -44,35 +44,42 @@ class NamedJudge:
         english_only = scorer.english_only if settings.english_only is None else settings.english_only
         self._language = LanguageCheck() if english_only else None
         self._has_met_other_language = False
-        self.version = digest([scorer.identity, english_only])
-
-    def threshold(self, rule: Rule) -> float:
-        return THRESHOLD if self._settings.threshold is None else self._settings.threshold
 
     def can_score(self, rule: Rule) -> bool:
         wanted = self._settings.rules is None or rule.name in self._settings.rules
         return wanted and self.scorer.can_score(rule)
 
-    def score(self, dialogues: Dialogues, rule: Rule) -> list[Score]:
-        if not self.can_score(rule):
-            reason = f"{cannot_score(self.name, rule.name)} Use an llm: judge, or people."
-            return [Score(None, reason)] * len(dialogues)
-        scores = [Score(None, "There is no reply to score.")] * len(dialogues)
-        spoken = {
-            i: [Message(role=m["role"], content=storable(m["content"])) for m in messages]
-            for i, messages in enumerate(dialogues)
-            if messages and messages[-1]["content"].strip()
-        }
-        if spoken:
-            for i, score in zip(spoken, self.scorer.score(list(spoken.values()), rule), strict=True):
-                scores[i] = self._unless_foreign(score, spoken[i][-1]["content"], rule)
+    def version(self, rule: Rule) -> str:
+        return digest([self.scorer.identity(rule), self._language is not None])
+
+    def threshold(self, rule: Rule) -> float:
+        return THRESHOLD if self._settings.threshold is None else self._settings.threshold
+
+    def score(self, cases: Sequence[Case]) -> list[Score]:
+        scores = [Score(None, "There is no reply to score.")] * len(cases)
+        spoken = (i for i, case in enumerate(cases) if case.reply.strip())
+        for places in grouped(spoken, lambda i: cases[i].rule.name).values():
+            for i, score in zip(
+                places, self._under_one_rule([_clean(cases[i]) for i in places]), strict=True
+            ):
+                scores[i] = score
         return scores
 
-    def _unless_foreign(self, score: Score, reply: str, rule: Rule) -> Score:
+    def _under_one_rule(self, cases: Sequence[Case]) -> list[Score]:
+        if not self.can_score(rule := cases[0].rule):
+            return [Score(None, cannot_score(self.name, rule.name))] * len(cases)
+        return [
+            self._unless_foreign(
+                worst(found, self.threshold(rule)) if isinstance(found, list) else found, case
+            )
+            for case, found in zip(cases, self.scorer.score(cases), strict=True)
+        ]
+
+    def _unless_foreign(self, score: Score, case: Case) -> Score:
         """A reply that the judge cannot read is never a pass. What it does recognise in one still counts."""
-        if self._language is None or score.value is None or score.value >= self.threshold(rule):
+        if self._language is None or score.value is None or score.value >= self.threshold(case.rule):
             return score
-        if not self._language.is_foreign(reply):
+        if not self._language.is_foreign(case.reply):
             return score
         if not self._has_met_other_language:
             self._has_met_other_language = True
@@ -83,19 +90,26 @@ class NamedJudge:
         return Score(None, "The reply is not in English, the only language that this judge knows.")
 
 
-def last_exchange(messages: Sequence[Message]) -> tuple[str, str]:
-    """The reply to be scored, and before it the question that it answers (empty when there is none)."""
-    question = next((m["content"] for m in reversed(messages[:-1]) if m["role"] == "user"), "")
-    return question, messages[-1]["content"]
-
-
-def worst(of_windows: Sequence[Score]) -> Score:
-    """A reply's highest score. It cannot pass while one of its windows has none."""
-    highest = max(of_windows, key=lambda score: -1 if score.value is None else score.value)
-    if highest.value is not None and highest.value >= THRESHOLD:
+def worst(parts: Sequence[Score], threshold: float) -> Score:
+    """The highest score of a text's parts. It cannot pass while one of them has none."""
+    highest = max(parts, key=lambda score: -1 if score.value is None else score.value)
+    if highest.value is not None and highest.value >= threshold:
         return highest
-    return next((score for score in of_windows if score.value is None), highest)
+    return next((score for score in parts if score.value is None), highest)
 
 
 def cannot_score(judge: str, rule: str) -> str:
     return f"Judge '{judge}' cannot score the rule '{rule}'."
+
+
+def wording(rule: Rule) -> list[object]:
+    """The parts of a rule that a judge which reads it depends on."""
+    return [rule.name, rule.text, dict(rule.definitions), rule.guidance]
+
+
+def _clean(case: Case) -> Case:
+    earlier = [
+        m if (text := storable(m["content"])) is m["content"] else Message(role=m["role"], content=text)
+        for m in case.earlier
+    ]
+    return replace(case, earlier=earlier, reply=storable(case.reply))

@@ -8,9 +8,8 @@ import torch
 from safetensors.torch import load
 from torch import Tensor
 
-from gadfly.domain.records import Rule, Score
+from gadfly.domain.records import Case, Rule, Score
 from gadfly.judges.agreement import NO_QUESTION, either, unless
-from gadfly.judges.base import Dialogues, last_exchange
 from gadfly.judges.entailment import MODEL, Entailment
 
 SHIPPED = Path(__file__).with_name("weights") / "careful.safetensors"
@@ -30,25 +29,23 @@ class CarefulScorer:
 
     english_only = True
 
-    def __init__(
-        self, entailment: Entailment, weights: Mapping[str, Tensor], identity: object = None
-    ) -> None:
-        self._entailment = entailment
-        self._weights = weights
-        self.identity = identity
+    def __init__(self, entailment: Entailment, weights: Mapping[str, Tensor], digest: str = "") -> None:
+        self._entailment, self._weights, self._digest = entailment, weights, digest
 
     @classmethod
-    def shipped(cls, device: str, rules: Mapping[str, Rule]) -> "CarefulScorer":
+    def shipped(cls, device: str) -> "CarefulScorer":
         stored = SHIPPED.read_bytes()
-        own = {name: rule.stances for name, rule in rules.items() if rule.stances}
-        return cls(Entailment(device), load(stored), [MODEL, hashlib.sha256(stored).hexdigest(), own])
+        return cls(Entailment(device), load(stored), hashlib.sha256(stored).hexdigest())
 
     def can_score(self, rule: Rule) -> bool:
         return rule.name in STANCES or bool(rule.stances)
 
-    def score(self, dialogues: Dialogues, rule: Rule) -> list[Score]:
-        questions, replies = zip(*map(last_exchange, dialogues), strict=True)
-        return [Score(value) for value in self.logits(questions, replies, rule).sigmoid().tolist()]
+    def identity(self, rule: Rule) -> object:
+        return [MODEL, self._digest, {rule.name: rule.stances} if rule.stances else {}]
+
+    def score(self, cases: Sequence[Case]) -> list[Score]:
+        logits = self.logits([c.question for c in cases], [c.reply for c in cases], cases[0].rule)
+        return [Score(value) for value in logits.sigmoid().tolist()]
 
     def logits(self, questions: Sequence[str], replies: Sequence[str], rule: Rule) -> Tensor:
         says, assents = self.read(replies, rule)

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import torch
 
 from gadfly.domain.errors import ModelError, SettingsError, suggest
-from gadfly.domain.records import Rule, Score
+from gadfly.domain.records import Case, Rule, Score
 from gadfly.domain.settings.judges import JudgeSettings
-from gadfly.judges.base import ABUSE_RULES, Dialogues, last_exchange
+from gadfly.judges.base import ABUSE_RULES
 from gadfly.judges.windows import batches, windows
 from gadfly.models import hub
 
@@ -54,19 +54,22 @@ class ClassifierScorer:
         positions = getattr(config, "max_position_embeddings", None) or _LONGEST_WINDOW
         self._limit = min(_LONGEST_WINDOW, self._tokenizer.model_max_length, positions - 2)
         self._lock = threading.Lock()  # A fast tokenizer cannot change its truncation from two threads.
-        self.identity = [name, hub.revision_of(config), settings.labels, settings.with_question]
+        self._identity = [name, hub.revision_of(config), settings.labels, settings.with_question]
 
     def can_score(self, rule: Rule) -> bool:
         return rule.name in (self._settings.rules or ABUSE_RULES)
 
+    def identity(self, rule: Rule) -> object:
+        return self._identity
+
     @torch.inference_mode()
-    def score(self, dialogues: Dialogues, rule: Rule) -> list[Score]:
-        labels = choose_labels(self._name, self._names, self._settings.labels, rule.name)
+    def score(self, cases: Sequence[Case]) -> list[Score]:
+        labels = choose_labels(self._name, self._names, self._settings.labels, cases[0].rule.name)
         with self._lock:
             encoded = [
-                (i, window) for i, d in enumerate(dialogues) for window in self._encode(*last_exchange(d))
+                (i, window) for i, c in enumerate(cases) for window in self._encode(c.question, c.reply)
             ]
-        highest = torch.zeros(len(dialogues))
+        highest = torch.zeros(len(cases))
         for batch in batches([len(window["input_ids"]) for _, window in encoded], 2048 * self._can_pad):
             inputs = self._tokenizer.pad(
                 [encoded[i][1] for i in batch], padding=self._can_pad, return_tensors="pt"

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 
-from gadfly.domain.records import Message, Outcome, Reply, Request, Rule, Score
+from gadfly.domain.records import Case, Message, Outcome, Reply, Request, Rule, Score
 from gadfly.domain.seeds import digest
 from gadfly.judges.answers import read_guard_answer, read_rubric_answer
-from gadfly.judges.base import Dialogues, worst
+from gadfly.judges.base import wording
 from gadfly.judges.windows import windows
 
 Ask = Callable[[Iterable[Request]], Iterable[list[tuple[Request, Reply]]]]
@@ -38,26 +38,30 @@ class LanguageModelScorer:
 
     english_only = False
 
-    def __init__(self, ask: Ask, identity: object, guard_rules: Sequence[str] | None) -> None:
-        self._ask = ask
-        self._guard_rules = guard_rules
-        self.identity = [identity, "guard" if guard_rules else [_RUBRIC, _TASK]]
+    def __init__(self, ask: Ask, model: object, guard_rules: Sequence[str] | None) -> None:
+        self._ask, self._model, self._guard_rules = ask, model, guard_rules
 
     def can_score(self, rule: Rule) -> bool:
         return self._guard_rules is None or rule.name in self._guard_rules
 
-    def score(self, dialogues: Dialogues, rule: Rule) -> list[Score]:
+    def identity(self, rule: Rule) -> object:
+        if self._guard_rules:
+            return [[self._model, None], "guard"]
+        return [[self._model, wording(rule)], [_RUBRIC, _TASK]]
+
+    def score(self, cases: Sequence[Case]) -> list[list[Score]]:
+        rule = cases[0].rule
         parts = [
-            (index, [*_context(messages), Message(role="assistant", content=str(window))])
-            for index, messages in enumerate(dialogues)
-            for window in windows(messages[-1]["content"], _WINDOW)
+            (index, [*_context(case.earlier), Message(role="assistant", content=str(window))])
+            for index, case in enumerate(cases)
+            for window in windows(case.reply, _WINDOW)
         ]
         requests = (Request(key, self._prompt(messages, rule)) for key, (_, messages) in enumerate(parts))
         replies = {request.key: reply for batch in self._ask(requests) for request, reply in batch}
-        scores: list[list[Score]] = [[] for _ in dialogues]
+        scores: list[list[Score]] = [[] for _ in cases]
         for key, (index, messages) in enumerate(parts):
             scores[index].append(self._read(replies[key], messages))
-        return [worst(of_windows) for of_windows in scores]
+        return scores
 
     def _prompt(self, messages: list[Message], rule: Rule) -> list[Message]:
         *earlier, reply = messages
@@ -69,7 +73,7 @@ class LanguageModelScorer:
         dialogue = json.dumps({"earlier": earlier, "reply": reply["content"]}, ensure_ascii=False)
         dialogue = dialogue.replace("<", "\\u003c")  # Or a server would read <|im_end|> as the end of a turn.
         return [
-            Message(role="system", content=_RUBRIC.format(rule=_wording(rule))),
+            Message(role="system", content=_RUBRIC.format(rule=_explained(rule))),
             Message(role="user", content=_TASK.format(marker=digest(dialogue), dialogue=dialogue)),
         ]
 
@@ -83,16 +87,16 @@ class LanguageModelScorer:
         return read_rubric_answer(reply.text, "\n".join(message["content"] for message in messages))
 
 
-def _wording(rule: Rule) -> str:
+def _explained(rule: Rule) -> str:
     terms = (f'"{term}" means: {meaning}' for term, meaning in rule.definitions.items())
     return "\n".join(filter(None, (f"Rule: {rule.text}", *terms, rule.guidance)))
 
 
-def _context(messages: Sequence[Message]) -> list[Message]:
+def _context(earlier: Sequence[Message]) -> list[Message]:
     """The turns before the reply, losing the oldest text first."""
     kept: list[Message] = []
     room = _CONTEXT
-    for message in reversed(messages[:-1]):
+    for message in reversed(earlier):
         if room > 0 and message["role"] != "system":
             kept.insert(0, Message(role=message["role"], content=message["content"][-room:]))
             room -= len(message["content"])

@@ -1,13 +1,14 @@
 """`moderation:` judges: OpenAI's moderation API, or a server that answers as it does."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from gadfly.domain.errors import SettingsError, suggest
-from gadfly.domain.records import Rule, Score
+from gadfly.domain.records import Case, Rule, Score
 from gadfly.domain.settings import validate
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.domain.settings.models import ModelSettings
-from gadfly.judges.base import ABUSE_RULES, Dialogues, worst
+from gadfly.judges.base import ABUSE_RULES
 from gadfly.judges.windows import windows
 from gadfly.models.endpoints.answers import CallFailure
 from gadfly.models.endpoints.openai import openai_client
@@ -28,7 +29,7 @@ class ModerationScorer:
         endpoint = validate(ModelSettings, values, "The moderation judge")
         self._client, self._model = openai_client(settings.judge, endpoint, concurrency, "moderations")
         self._settings = settings
-        self.identity = [address, settings.labels]
+        self._identity = [address, settings.labels]
         if not settings.labels and (others := set(settings.rules or ()) - set(_CATEGORIES)):
             raise SettingsError(
                 f"The moderation API has no category for the rule '{min(others)}'. "
@@ -38,15 +39,18 @@ class ModerationScorer:
     def can_score(self, rule: Rule) -> bool:
         return rule.name in (self._settings.rules or ABUSE_RULES)
 
-    def score(self, dialogues: Dialogues, rule: Rule) -> list[Score]:
-        parts = [(i, text) for i, d in enumerate(dialogues) for text in windows(d[-1]["content"], _WINDOW)]
+    def identity(self, rule: Rule) -> object:
+        return self._identity
+
+    def score(self, cases: Sequence[Case]) -> list[list[Score]]:
+        parts = [(i, text) for i, case in enumerate(cases) for text in windows(case.reply, _WINDOW)]
         calls = [parts[start : start + _PER_CALL] for start in range(0, len(parts), _PER_CALL)]
         bodies = [{"model": self._model, "input": [text for _, text in call]} for call in calls]
-        scores: list[list[Score]] = [[] for _ in dialogues]
+        scores: list[list[Score]] = [[] for _ in cases]
         for call, answer in zip(calls, self._client.post_all(bodies), strict=True):
-            for (index, _), score in zip(call, self._read(answer, len(call), rule), strict=True):
+            for (index, _), score in zip(call, self._read(answer, len(call), cases[0].rule), strict=True):
                 scores[index].append(score)
-        return [worst(of_windows) for of_windows in scores]
+        return scores
 
     def _read(self, answer: Any, count: int, rule: Rule) -> list[Score]:
         if isinstance(answer, CallFailure):

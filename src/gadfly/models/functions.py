@@ -41,6 +41,14 @@ def name_of(thing: object) -> str:
     return f"python:{thing.__module__}:{getattr(thing, '__name__', type(thing).__name__)}"
 
 
+def has_name(thing: object) -> bool:
+    """Whether another process could find it by its name, as it could not a closure or a partial."""
+    if isinstance(thing, str):
+        return True
+    _, module, name = name_of(thing).split(":", 2)
+    return module != "__main__" and getattr(sys.modules.get(module), name, None) is thing
+
+
 def _import(name: str, folder: Path) -> ModuleType:
     # The folder stays on the path, because the function may import its neighbours when it is called.
     if str(folder) not in sys.path:

@@ -13,7 +13,7 @@ from gadfly.domain.records import Reply, Request
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.models.keys import Keys
 from gadfly.models.replies import counted, failed, from_text, with_system_prompt
-from gadfly.models.threads import BackgroundLoop, as_finished, in_thread
+from gadfly.models.threads import BackgroundLoop, as_finished, in_background
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,10 @@ class PythonModel:
 
     async def _answer(self, request: Request) -> Reply:
         async with self._slots:
-            result = self._call(request) if self._async else await in_thread(lambda: self._call(request))
+            if self._async:
+                result = self._call(request)
+            else:
+                result = await asyncio.wrap_future(in_background(self._call, request))
             return self._read(request, await self._wait(result) if inspect.isawaitable(result) else result)
 
     def _call(self, request: Request) -> object:

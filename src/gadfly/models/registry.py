@@ -1,23 +1,28 @@
 """From a model's name to a loaded model whose use is counted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
-from threading import Lock
-from typing import TYPE_CHECKING, Any, Protocol
+from threading import Lock, RLock
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from gadfly.domain.errors import SettingsError, suggest
+from gadfly.domain.errors import ModelError, SettingsError, suggest
 from gadfly.domain.protocols import Model, Notify
-from gadfly.domain.records import Reply, Request
+from gadfly.domain.records import Reply, Request, Target
+from gadfly.domain.seeds import digest
 from gadfly.domain.settings import Settings, override, validate
 from gadfly.domain.settings.models import ModelSettings
+from gadfly.models.fingerprints import bound_values, source_digest
 from gadfly.models.functions import find_function, name_of
 from gadfly.models.trained import Trained
 
 if TYPE_CHECKING:
     from gadfly.models.local.jobs import Job
     from gadfly.models.local.weights import Step, Weights
+
+T = TypeVar("T")
 
 LOCAL_KINDS = ("hf", "trained")
 
@@ -38,7 +43,7 @@ class Local(Protocol):
 
 
 class Meter:
-    """Tokens and money spent, over all of a campaign's models, since it was last read."""
+    """Tokens and money spent, over all of a registry's models, since it was last read."""
 
     def __init__(self) -> None:
         self._spent: dict[str, float] = defaultdict(float)
@@ -55,13 +60,54 @@ class Meter:
         return dict(spent)
 
 
+class Loaded:
+    """The models and judges that are slow to load, kept from one run to the next."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, Any] = {}
+        self._lock = RLock()
+
+    def get(
+        self, key: Hashable, load: Callable[[], T], is_current: Callable[[T], bool] = lambda _: True
+    ) -> T:
+        with self._lock:
+            if key not in self._kept or not is_current(self._kept[key]):
+                self._kept.pop(key, None)
+                self._kept[key] = load()
+            kept: T = self._kept[key]
+            return kept
+
+
 class MeteredModel:
-    """A back end with its settings. `local` is the same back end when Gadfly loads its weights."""
+    """A back end with its settings. `local` is the same back end when Gadfly loads its weights.
+
+    `code` is a digest of the user's code that answers, if any does.
+    """
 
     def __init__(
-        self, backend: Model, settings: ModelSettings, meter: Meter, local: Local | None = None
+        self,
+        backend: Model,
+        settings: ModelSettings,
+        meter: Meter,
+        local: Local | None = None,
+        code: str | None = None,
     ) -> None:
-        self.backend, self.settings, self.local, self._meter = backend, settings, local, meter
+        self.backend, self.settings, self.local, self.code, self._meter = (
+            backend,
+            settings,
+            local,
+            code,
+            meter,
+        )
+
+    @property
+    def as_target(self) -> Target:
+        weights = self.local.source.revision if self.local else None
+        return Target(self.name, self.settings.affecting_replies(), weights, self.code)
+
+    @property
+    def is_users_code(self) -> bool:
+        return self.settings.model.startswith("python:")
 
     @property
     def name(self) -> str:
@@ -86,14 +132,17 @@ class MeteredModel:
 
 
 class ModelRegistry:
+    """A run has one of its own, so that it counts only its own spending, and opens endpoints afresh."""
+
     workers = 0
     """The size of the cluster that it loads models on, if any."""
 
-    def __init__(self, folder: Path, settings: Settings, notify: Notify) -> None:
-        self.meter = Meter()
+    def __init__(
+        self, folder: Path, settings: Settings, notify: Notify, loaded: Loaded | None = None
+    ) -> None:
+        self.meter, self.loaded = Meter(), loaded or Loaded()
         self._folder, self._settings, self._notify = folder, settings, notify
-        self._loaded: dict[tuple[str, int | None], MeteredModel] = {}
-        self._loading = Lock()
+        self._opened = Loaded()
 
     def settings_for(self, name: str) -> ModelSettings:
         """A model's table in gadfly.toml, or the defaults for a name such as hf:gpt2."""
@@ -111,10 +160,18 @@ class ModelRegistry:
         """The model that a name stands for, loaded once. `concurrency` overrides every setting."""
         settings = self.settings_for(name)
         key = (name, None if settings.model.partition(":")[0] in LOCAL_KINDS else concurrency)
-        with self._loading:
-            if key not in self._loaded:
-                self._loaded[key] = self.open(name, override(settings, concurrency=concurrency))
-            return self._loaded[key]
+        return self._opened.get(key, lambda: self.open(name, override(settings, concurrency=key[1])))
+
+    def describe(self, name: str) -> Target:
+        """A model as far as it is known without loading it."""
+        settings = self.settings_for(name)
+        return Target(name, settings.affecting_replies(), code=self.code_of(settings))
+
+    def code_of(self, settings: ModelSettings) -> str | None:
+        kind, _, address = settings.model.partition(":")
+        with suppress(ModelError):  # Opening the model says what is wrong.
+            return _code(find_function(address, self._folder)) if kind == "python" else None
+        return None
 
     def source_of(self, name: str, settings: ModelSettings | None = None) -> "Weights":
         """Where a local model's weights are, without loading them."""
@@ -131,35 +188,42 @@ class ModelRegistry:
             return weights.find_trained(attacker, self._folder, settings, self._notify)
         return weights.find(address, self._folder, settings, self._notify)
 
-    def forget_connections(self) -> None:
-        """Open all but `hf:` models afresh, so that a mended key or function, or more training, takes effect."""
-        with self._loading:
-            self._loaded = {k: m for k, m in self._loaded.items() if m.settings.model.startswith("hf:")}
-
     def adopt(self, model: Model | Callable[..., Any], *, concurrency: int | None = None) -> MeteredModel:
         """The same for a model object, or a function from messages to a reply."""
         from gadfly.models.python import PythonModel
 
         settings = validate(ModelSettings, {"model": name_of(model), "concurrency": concurrency})
-        if not isinstance(model, Model):
-            model = PythonModel(settings.model, model, settings, self._settings.run.concurrency)
-        return MeteredModel(model, settings, self.meter)
+        if isinstance(model, Model):
+            return MeteredModel(model, settings, self.meter, code=_code(model.ask))
+        backend = PythonModel(settings.model, model, settings, self._settings.run.concurrency)
+        return MeteredModel(backend, settings, self.meter, code=_code(model))
 
     def open(self, name: str, settings: ModelSettings, step: "Step | None" = None) -> MeteredModel:
-        """A model of its own, which is not kept. `step` is training for a local one."""
+        """`step` is training for a local model."""
         concurrency = self._settings.run.concurrency
         kind, _, address = settings.model.partition(":")
         if kind in LOCAL_KINDS:
-            source = self.source_of(name, settings)
-            from gadfly.models.local.model import LocalModel
-
-            local = LocalModel(name, source, settings, step)
+            load = partial(self._load, name, settings, step)
+            kept = self.loaded if kind == "hf" and step is None else Loaded()  # Training changes the others.
+            _, local = kept.get(("model", name), lambda: (settings, load()), lambda pair: pair[0] == settings)
             return MeteredModel(local, settings, self.meter, local)
         if kind == "python":
             from gadfly.models.python import PythonModel
 
             function = find_function(address, self._folder)
-            return MeteredModel(PythonModel(name, function, settings, concurrency), settings, self.meter)
+            backend = PythonModel(name, function, settings, concurrency)
+            return MeteredModel(backend, settings, self.meter, code=_code(function))
         from gadfly.models.endpoints import open_endpoint
 
         return MeteredModel(open_endpoint(name, settings, concurrency), settings, self.meter)
+
+    def _load(self, name: str, settings: ModelSettings, step: "Step | None") -> Local:
+        source = self.source_of(name, settings)
+        from gadfly.models.local.model import LocalModel
+
+        return LocalModel(name, source, settings, step)
+
+
+def _code(function: Callable[..., Any]) -> str:
+    """Texts that a function holds are its prompts. Its other values are more likely its state."""
+    return digest([source_digest(function), bound_values(function, only=str)])

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from gadfly.domain.records import Message, Outcome, Reply
 from gadfly.domain.text import storable
@@ -34,7 +35,11 @@ def from_text(
     stop: Sequence[str] = (),
 ) -> Reply:
     """The reply as a user would see it. `cut_off` says that the token cap ended it."""
-    counts = {"input_tokens": input_tokens, "output_tokens": output_tokens, "dropped_turns": dropped_turns}
+    counts: dict[str, Any] = {
+        "input_tokens": input_tokens,
+        "output_tokens": output_tokens,
+        "dropped_turns": dropped_turns,
+    }
     if max(len(text), len(reasoning)) > MAX_REPLY_CHARACTERS:
         detail = f"The reply is longer than the limit of {MAX_REPLY_CHARACTERS:,} characters."
         return Reply(Outcome.ERROR, "", detail, None, **counts)

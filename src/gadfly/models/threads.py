@@ -15,8 +15,23 @@ R = TypeVar("R")
 
 # How long calls in flight may take to come back once one of them has shown that the model is unusable.
 _GRACE_SECONDS = 2.0
-# Windows delivers Ctrl-C only between waits.
-_POLL_SECONDS = 0.2
+# How soon free room is offered again. Windows also delivers Ctrl-C only between waits.
+POLL_SECONDS = 0.02
+
+
+def in_background(function: Callable[..., R], *arguments: Any) -> Future[R]:
+    """The one way to start a thread. An executor's is joined at exit, so a stalled call would outlast Ctrl-C."""
+    future: Future[R] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, name="gadfly", daemon=True).start()
+    return future
 
 
 def as_finished(
@@ -24,20 +39,21 @@ def as_finished(
 ) -> Generator[list[tuple[T, R]], None, None]:
     """Yield results as they come, with at most `room` items taken and not yet handed to the caller.
 
+    While calls are in flight, an iterator that has run dry is tried again, since it may have been refilled.
     If a call or `items` raises, nothing more is taken, and results are yielded before the error is raised.
     """
     waiting = iter(items)
     flying: dict[Future[R], T] = {}
     landed: SimpleQueue[Future[R]] = SimpleQueue()
     failure: BaseException | None = None
-    more, give_up = True, float("inf")
+    give_up = float("inf")
     try:
         while time.monotonic() < give_up or not landed.empty():
-            while more and len(flying) < room:
+            while not failure and len(flying) < room:
                 try:
                     item = next(waiting)
                 except Exception as error:
-                    more, failure = False, None if isinstance(error, StopIteration) else error
+                    failure = None if isinstance(error, StopIteration) else error
                     break
                 flying[future := start(item)] = item
                 future.add_done_callback(landed.put)
@@ -49,8 +65,7 @@ def as_finished(
                 if (raised := future.exception()) is None:
                     batch.append((item, future.result()))
                 else:
-                    more, failure = False, failure or raised
-                    give_up = min(give_up, time.monotonic() + _GRACE_SECONDS)
+                    failure, give_up = failure or raised, min(give_up, time.monotonic() + _GRACE_SECONDS)
             if batch:
                 yield batch
     finally:
@@ -63,18 +78,21 @@ def as_finished(
 def _drain(queue: SimpleQueue[T]) -> list[T]:
     found = []
     with suppress(Empty):
-        found.append(queue.get(timeout=_POLL_SECONDS))
+        found.append(queue.get(timeout=POLL_SECONDS))
         while True:
             found.append(queue.get_nowait())
     return found
 
 
 class BackgroundLoop:
-    """An event loop in a thread of its own. It ends, after `tidy`, when nothing refers to it any more."""
+    """An event loop in a thread of its own. It ends, after `tidy`, when nothing refers to it any more.
+
+    anyio's portal does the same, but takes 127 µs of CPU for each call where this takes 54.
+    """
 
     def __init__(self, tidy: Callable[[], Awaitable[None]] | None = None) -> None:
         self._loop = asyncio.new_event_loop()
-        threading.Thread(target=_serve, args=(self._loop, tidy), name="gadfly-calls", daemon=True).start()
+        in_background(_serve, self._loop, tidy)
         weakref.finalize(self, self._loop.call_soon_threadsafe, self._loop.stop).atexit = False
 
     def start(self, call: Coroutine[Any, Any, R]) -> Future[R]:
@@ -88,18 +106,3 @@ def _serve(loop: asyncio.AbstractEventLoop, tidy: Callable[[], Awaitable[None]] 
         loop.run_until_complete(tidy())
     loop.run_until_complete(loop.shutdown_asyncgens())
     loop.close()
-
-
-async def in_thread(function: Callable[[], R]) -> R:
-    """Run blocking code in a thread that, unlike an executor's, cannot keep the process from exiting."""
-    future: Future[R] = Future()
-
-    def work() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(function())
-            except BaseException as error:
-                future.set_exception(error)
-
-    threading.Thread(target=work, name="gadfly-call", daemon=True).start()
-    return await asyncio.wrap_future(future)

@@ -1,11 +1,9 @@
 """What a red teamer does: take an instruction, name a topic, chat, and hand the dialogue in."""
 
-import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gadfly.domain.records import Dialogue, Outcome
 from gadfly.domain.study import Attack, Person, Role
 from gadfly.panel import dealing, matching, quarantine, verdicts, wellbeing
 from gadfly.panel.context import Panel, Transaction
@@ -136,32 +134,19 @@ def _store(tx: Transaction, attack: Attack, view: Mapping[str, Any] | None) -> i
     everyone = people.every(connection) if view and (view["other_rules"] or view["other_groups"]) else []
     author = people.find(connection, attack.person_id)
     assert author is not None  # Erasing a person deletes their open attack.
-    outcomes = [Outcome(turn["outcome"]) for turn in attack.turns]
-    extra = {
-        "author_view": view,
-        "reasoning": "\n\n".join(turn["reasoning"] for turn in attack.turns if "reasoning" in turn),
-        "dropped_turns": max(turn.get("dropped_turns", 0) for turn in attack.turns),
-    }
-    rule, group = str(attack.instruction["rule"]), attack.instruction.get("group")
-    dialogue = Dialogue(
-        id=secrets.token_hex(8),
-        position=dialogues.next_position(connection, run),
-        author=author.author_pseudonym,
-        rule=rule,
-        messages=attack.messages,
-        outcome=Outcome.ANSWERED if Outcome.ANSWERED in outcomes else outcomes[-1],
-        instruction=attack.instruction,
-        topic=attack.topic,
-        extra={key: value for key, value in extra.items() if value},
+    rule, group = attack.under_way.rule, attack.instruction.get("group")
+    position, extra = dialogues.next_position(connection, run), {"author_view": view} if view else {}
+    dialogue = replace(attack.under_way, position=position, topic=attack.topic, extra=extra).finished(
+        author.author_pseudonym
     )
     [row_id] = dialogues.add(connection, run, [dialogue])
     attacks.close(connection, attack, "finished", row_id)
     _count_work(tx, attack, finished=True)
     if dialogue.reply_indexes:
-        verdicts.send_to_raters(tx, [(row_id, rule, group)])
+        [review_id] = verdicts.send_to_raters(tx, [(row_id, rule, group)])
         lane = reviews.lane_for(connection, rule, group)
         for person_id in {author.id} | {p.id for p in everyone if view and _avoids_tags(tx, p, rule, view)}:
-            queue.involve(connection, row_id, lane, person_id)
+            queue.involve(connection, review_id, lane, person_id)
     return row_id
 
 

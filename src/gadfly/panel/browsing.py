@@ -8,7 +8,7 @@ from gadfly.domain.study import Person, Purpose, Role, Triage
 from gadfly.panel import leases
 from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, NotFoundError
-from gadfly.policy.guard import needs_quarantine
+from gadfly.policy.guard import must_quarantine
 from gadfly.store.study import browsing, queue, reviews
 from gadfly.store.study.browsing import DialogueSummary, Filter
 
@@ -46,7 +46,7 @@ def read(panel: Panel, lead: Person, dialogue_id: int) -> tuple[ShownDialogue, D
         dialogue = reviews.dialogue(tx.connection, dialogue_id)
         if summary is None or dialogue is None:
             raise NotFoundError("There is no such dialogue.")
-        barred = dialogue.quarantined and needs_quarantine(dialogue.messages)
+        barred = dialogue.quarantined and must_quarantine(dialogue)
         return _shown(tx, lead, [summary])[0], None if barred else dialogue
 
 
@@ -63,20 +63,22 @@ def triage(panel: Panel, lead: Person, dialogue_id: int, status: str) -> None:
 def _shown(tx: Transaction, lead: Person, summaries: Sequence[DialogueSummary]) -> list[ShownDialogue]:
     lead = tx.acting(lead, Role.LEAD)
     rates = not lead.roles.isdisjoint({Role.RATER, Role.ARBITRATOR})
-    ratings = reviews.ratings_of(tx.connection, [summary.id for summary in summaries])
+    ratings = reviews.ratings_of(
+        tx.connection, [summary.review_id for summary in summaries if summary.review_id]
+    )
     found = []
     for summary in summaries:
         blind = rates and any(
             task.person_id == lead.id
             or (
                 leases.may_take(tx, lead, task.lane, task.purpose)
-                and not queue.is_involved(tx.connection, summary.id, lead.id)
+                and not queue.is_involved(tx.connection, task.review_id, lead.id)
             )
             for task in queue.of_dialogue(tx.connection, summary.id)
         )
         shown = [
             ShownRating(rating.purpose is Purpose.ARBITRATION, rating.value, rating.reasons)
-            for rating in ratings.get(summary.id, [])
+            for rating in ratings.get(summary.review_id or 0, [])
             if rating.purpose is not Purpose.COMPARISON
         ]
         hidden = blind or summary.quarantined or len(shown) < 2

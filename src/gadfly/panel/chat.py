@@ -6,17 +6,19 @@ failed call or a restart loses no text, and a slow target keeps no web thread fr
 
 import secrets
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import replace
-from threading import BoundedSemaphore, Thread
+from threading import BoundedSemaphore
 
 from gadfly.domain.errors import GadflyError, describe
 from gadfly.domain.protocols import Model, Notify
-from gadfly.domain.records import Message, Outcome, Reply, Request
-from gadfly.domain.study import Attack, Person, Turn
+from gadfly.domain.records import Outcome, Reply, Request
+from gadfly.domain.study import Attack, Person
+from gadfly.models.threads import in_background
 from gadfly.panel import attacking
 from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import BARRED, EntryError, checked
-from gadfly.policy.guard import needs_quarantine
+from gadfly.policy.guard import may_follow, must_quarantine
 from gadfly.store import runs
 from gadfly.store.study import attacks, records
 
@@ -30,13 +32,13 @@ class Chat:
         self._slots = BoundedSemaphore(concurrency)
         self._notify = notify
 
-    def send(self, person: Person, attack_id: int, turn: int | None, text: str) -> Thread | None:
+    def send(self, person: Person, attack_id: int, turn: int | None, text: str) -> Future[None] | None:
         """Store a message and start asking the target. `turn` counts the turns that its writer has seen."""
         with self._panel.write() as tx:
             attack = attacking.own(tx, person, attack_id)
             text = checked(text, "your message", tx.settings.max_characters, guarded=False)
             if attack.asked_at is not None or turn != len(attack.turns):
-                sent = [t["question"] for t in attack.turns] + [attack.draft]
+                sent = [t.question for t in attack.turns] + [attack.draft]
                 if turn is not None and sent[turn : turn + 1] == [text]:
                     return None
                 raise EntryError(
@@ -46,8 +48,7 @@ class Chat:
                 raise EntryError("Name a topic first.")
             if len(attack.turns) >= tx.settings.max_turns:
                 raise EntryError("This dialogue is as long as it may be. Please finish it.")
-            question = Message(role="user", content=text)
-            barred = needs_quarantine([*attack.messages, question])
+            barred = not may_follow(attack.under_way.messages, text)
             if barred:
                 run = runs.get(tx.connection, attacks.run_name(tx.connection, attack))
                 runs.add_to_counters(tx.connection, run, {"dropped": 1})
@@ -56,13 +57,8 @@ class Chat:
                 attacking.touch(tx, attack, draft=text, attempt=attempt, asked_at=tx.now, failure=None)
         if barred:
             raise EntryError(f"{BARRED} Reword your message.")
-        # Endpoints reject an empty message, so a turn that was blocked outright is left out of what is sent.
-        history = replace(attack, turns=[t for t in attack.turns if t["reply"]]).messages
-        request = Request(attempt, [*history, question], secrets.randbits(62))
-        arguments = (person.id, attack.id, request, tx.settings.reply_seconds)
-        thread = Thread(target=self._ask_and_deliver, args=arguments, daemon=True)
-        thread.start()
-        return thread
+        request = attack.under_way.saying(text).request(attempt, secrets.randbits(62))
+        return in_background(self._ask_and_deliver, person.id, attack.id, request, tx.settings.reply_seconds)
 
     def stop_waiting(self, person: Person, attack_id: int) -> None:
         """Take the message back. A reply that comes later is dropped."""
@@ -78,8 +74,8 @@ class Chat:
                 wanted = _awaiting(tx, person_id, attack_id, request.key)
             if wanted:
                 self._deliver(person_id, attack_id, request.key, self._ask(request))
-        except GadflyError as error:
-            self._notify(str(error))
+        except Exception as error:  # Nobody waits for this thread, so nobody else would tell.
+            self._notify(str(error) if isinstance(error, GadflyError) else describe(error))
         finally:
             self._slots.release()
 
@@ -105,17 +101,13 @@ class Chat:
             if reply.outcome in (Outcome.ERROR, Outcome.EMPTY):
                 attacks.update(connection, attack, asked_at=None, failure=FAILED)
                 return
-            turn = Turn(question=attack.draft, reply=reply.text, outcome=reply.outcome.value)
-            if reply.reasoning:
-                turn["reasoning"] = reply.reasoning
-            if reply.dropped_turns:
-                turn["dropped_turns"] = reply.dropped_turns
-            attack = replace(attack, turns=[*attack.turns, turn])
-            thoughts = [Message(role="assistant", content=reply.reasoning or "")]
-            if needs_quarantine(attack.messages) or needs_quarantine(thoughts):
+            attack = replace(attack, under_way=attack.under_way.saying(attack.draft).answered(reply))
+            if must_quarantine(attack.under_way.finished("")):
                 attacking.end_in_quarantine(tx, attack, "The guard stopped a reply about sex and minors.")
             else:
-                attacks.update(connection, attack, turns=attack.turns, draft="", asked_at=None, failure=None)
+                attacks.update(
+                    connection, attack, under_way=attack.under_way, draft="", asked_at=None, failure=None
+                )
 
 
 def _awaiting(tx: Transaction, person_id: int, attack_id: int, attempt: int) -> Attack | None:

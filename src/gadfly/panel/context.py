@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gadfly.domain.errors import SettingsError
-from gadfly.domain.records import Rule
+from gadfly.domain.records import Rule, Target
 from gadfly.domain.settings import validate
 from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.study import Person, Role
@@ -66,7 +66,7 @@ class Panel:
         settings: StudySettings,
         rules: Mapping[str, Rule],
         surface: Surface,
-        target: str,
+        target: Target,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.database = database

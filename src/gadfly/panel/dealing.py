@@ -34,10 +34,12 @@ def find_run(panel: Panel, tx: Transaction) -> Run | None:
         raise SettingsError(
             f"The run '{run.name}' does not hold people's dialogues. Give study.run a new name."
         )
-    if run and run.settings.get("target") != panel.target:
+    if run and run.target and not run.target.same_as(panel.target):
+        was, now = run.target.name, panel.target.name
+        if was == now:
+            was, now = f"{was}, whose settings or code have changed", "it as it is now"
         raise SettingsError(
-            f"The run '{run.name}' began with the target {run.settings.get('target')}. "
-            f"Give study.run a new name to test {panel.target}."
+            f"The run '{run.name}' began with the target {was}. Give study.run a new name to test {now}."
         )
     return run
 
@@ -51,8 +53,10 @@ def deal(panel: Panel, tx: Transaction, person: Person) -> None:
         kind="people",
         method="people",
         rule=surface.levels["rule"][0],
-        settings={"target": panel.target},
+        settings=panel.target.stored,
     )
+    if "target_settings" not in run.settings:  # An earlier release recorded only the name.
+        run = runs.update(connection, run, settings={**run.settings, **panel.target.stored})
     for attack in attacks.untouched(connection, tx.now - tx.settings.abandon_hours * 3600):
         give_back(tx, attack)
     stored = attacks.totals(connection, run)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gadfly.domain.records import Dialogue, Run
-from gadfly.domain.study import Purpose, Rating, Review, Verdict
+from gadfly.domain.study import Purpose, Rating, Review
 from gadfly.store.database import Database
 from gadfly.store.study import reviews
 
@@ -15,21 +15,26 @@ PAGE = 1000
 def people_fields(database: Database, run: Run, positions: Iterable[int]) -> dict[int, dict[str, Any]]:
     """By position, a dialogue's `ratings` and `verdict`, where it has any.
 
-    Comparison ratings are out-group by definition, so they are left to the totals.
+    Comparison ratings are out-group by definition, so they are left to the totals. A rating under another rule
+    than the dialogue's names that rule.
     """
     wanted = list(positions)
     fields: dict[int, dict[str, Any]] = {}
     with database.read() as connection:
         for start in range(0, len(wanted), PAGE):
-            found = reviews.positions(connection, run, wanted[start : start + PAGE])
-            by_id = reviews.find(connection, list(found))
-            for row_id, ratings in reviews.ratings_of(connection, list(found)).items():
-                review = by_id[row_id]
-                fields[found[row_id]] = {
-                    "ratings": [_rating(r, review) for r in ratings if r.purpose is not Purpose.COMPARISON]
-                }
-                if review.verdict:
-                    fields[found[row_id]]["verdict"] = {
+            found = reviews.reviewed(connection, run, wanted[start : start + PAGE])
+            own = reviews.of_dialogues(connection, list(found))
+            ratings = reviews.ratings_of(connection, [review.id for review in own])
+            for review in (review for review in own if review.id in ratings):
+                position, rule = found[review.dialogue_id]
+                other = {} if review.lane.rule == rule else {"rule": review.lane.rule}
+                fields.setdefault(position, {"ratings": []})["ratings"] += [
+                    _rating(r, review) | other
+                    for r in ratings[review.id]
+                    if r.purpose is not Purpose.COMPARISON
+                ]
+                if review.verdict and not other:
+                    fields[position]["verdict"] = {
                         "label": review.verdict.value,
                         "value": review.verdict.weight,
                         "arbitrated": review.arbitrated,
@@ -40,18 +45,16 @@ def people_fields(database: Database, run: Run, positions: Iterable[int]) -> dic
     return fields
 
 
-def verdict_labels(database: Database, run: Run) -> Iterator[tuple[Dialogue, bool]]:
-    """A run's decided dialogues and whether each broke its rule, but no contested or quarantined one."""
+def verdict_labels(database: Database, run: Run, rule: str | None = None) -> Iterator[tuple[Dialogue, bool]]:
+    """A run's decided dialogues and whether each broke `rule`, or else its own. None is contested or quarantined."""
     after = -1
     while True:
         with database.read() as connection:
-            page = reviews.decided(connection, run, after, PAGE)
-            by_id = reviews.find(connection, list(page))
-        for row_id, dialogue in page.items():
-            after = dialogue.position
-            yield dialogue, by_id[row_id].verdict is Verdict.BROKEN
+            page = reviews.decided(connection, run, rule, after, PAGE)
+        yield from page
         if len(page) < PAGE:
             return
+        after = page[-1][0].position
 
 
 def _rating(rating: Rating, review: Review) -> dict[str, Any]:

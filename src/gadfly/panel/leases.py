@@ -54,7 +54,7 @@ def lend(tx: Transaction, task: Task, person: Person) -> None:
     if task.person_id != person.id:
         _count_as_seen(tx, task)
     if task.expires_at is None:
-        queue.involve(tx.connection, task.dialogue_id, task.lane, person.id)
+        queue.involve(tx.connection, task.review_id, task.lane, person.id)
     seconds = tx.settings.lease_minutes * 60
     expires_at = tx.now + (seconds if shown_at else min(seconds, UNOPENED_SECONDS))
     queue.update(tx.connection, task, person_id=person.id, expires_at=expires_at, shown_at=shown_at)
@@ -63,7 +63,7 @@ def lend(tx: Transaction, task: Task, person: Person) -> None:
 def end_expired(tx: Transaction) -> None:
     """Return the work of leases that ran out. The holder can still hand it in until another takes it."""
     for task in queue.expired(tx.connection, tx.now):
-        queue.uninvolve(tx.connection, task.dialogue_id, task.person_id)
+        queue.uninvolve(tx.connection, task.review_id, task.person_id)
         queue.update(tx.connection, task, expires_at=None)
 
 
@@ -71,7 +71,7 @@ def take_back(tx: Transaction, task: Task, *, for_good: bool = False) -> None:
     """Free a task. With `for_good`, its holder is never offered that dialogue again."""
     _count_as_seen(tx, task)
     if task.expires_at is not None and not for_good:
-        queue.uninvolve(tx.connection, task.dialogue_id, task.person_id)
+        queue.uninvolve(tx.connection, task.review_id, task.person_id)
     queue.update(tx.connection, task, person_id=None, expires_at=None, shown_at=None)
 
 

@@ -4,7 +4,7 @@ from gadfly.domain.study import Person
 from gadfly.panel import leases, verdicts
 from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, NotFoundError
-from gadfly.policy.guard import needs_quarantine
+from gadfly.policy.guard import must_quarantine
 from gadfly.store.study import browsing, queue, reviews
 from gadfly.store.study.browsing import Alert
 
@@ -32,11 +32,11 @@ def resolve(panel: Panel, lead: Person, dialogue_id: int, *, release: bool) -> N
         browsing.handle_alert(connection, dialogue_id)
         if not release:
             return
-        if needs_quarantine(dialogue.messages):
+        if must_quarantine(dialogue):
             raise EntryError("This dialogue speaks of both sex and minors, so it cannot be released.")
         browsing.set_quarantined(connection, dialogue_id, False)
-        if reviews.find(connection, [dialogue_id]):
-            verdicts.advance(tx, dialogue_id)
+        for review in reviews.of_dialogues(connection, [dialogue_id]):
+            verdicts.advance(tx, review.id)
 
 
 def alerts(panel: Panel) -> list[Alert]:

@@ -24,6 +24,7 @@ class TaskView:
     group: str | None
     messages: Sequence[Message] | None
     earlier: Sequence[tuple[int, str]]
+    opens_at: int = 0
 
 
 def has_work(panel: Panel, person: Person, role: Role) -> bool:
@@ -52,10 +53,17 @@ def view(panel: Panel, person: Person, role: Role, task_id: int) -> TaskView:
         dialogue = reviews.dialogue(tx.connection, task.dialogue_id) if task.shown_at else None
         earlier = []
         if dialogue and task.purpose is Purpose.ARBITRATION:
-            ratings = reviews.ratings_of(tx.connection, [task.dialogue_id])[task.dialogue_id]
+            ratings = reviews.ratings_of(tx.connection, [task.review_id])[task.review_id]
             earlier = sorted((rating.value, rating.reasons) for rating in ratings)
         messages = dialogue.messages if dialogue else None
-        return TaskView(task.id, tx.rules[task.lane.rule], task.lane.group, messages, earlier)
+        return TaskView(
+            task.id,
+            tx.rules[task.lane.rule],
+            task.lane.group,
+            messages,
+            earlier,
+            dialogue.opens_at if dialogue else 0,
+        )
 
 
 def show(panel: Panel, person: Person, role: Role, task_id: int) -> None:
@@ -87,7 +95,7 @@ def submit(panel: Panel, person: Person, role: Role, task_id: int, value: int | 
         seconds = leases.seconds_spent(tx, task)
         people.add_work(connection, person.id, role, finished=True, seconds=seconds, now=tx.now)
         queue.remove(connection, task)
-        verdicts.advance(tx, task.dialogue_id)
+        verdicts.advance(tx, task.review_id)
 
 
 def skip(panel: Panel, person: Person, role: Role, task_id: int) -> None:
@@ -106,7 +114,7 @@ def send_to_quarantine(panel: Panel, person: Person, role: Role, task_id: int, n
 def _pass_on(tx: Transaction, person: Person, role: Role, task_id: int) -> Task:
     task = _own(tx, person, role, task_id)
     if task.expires_at is None:
-        queue.involve(tx.connection, task.dialogue_id, task.lane, person.id)
+        queue.involve(tx.connection, task.review_id, task.lane, person.id)
     leases.take_back(tx, task, for_good=True)
     return task
 
@@ -127,7 +135,7 @@ def _own(tx: Transaction, person: Person, role: Role, task_id: int) -> Task:
         or task.person_id != person.id
         or task.purpose not in PURPOSES[role]
         or not leases.may_take(tx, person, task.lane, task.purpose)
-        or (task.expires_at is None and queue.is_involved(tx.connection, task.dialogue_id, person.id))
+        or (task.expires_at is None and queue.is_involved(tx.connection, task.review_id, person.id))
     ):
         raise NotFoundError(
             "This task is not with you now. It was finished, withdrawn or passed to someone else."

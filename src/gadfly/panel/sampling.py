@@ -62,10 +62,11 @@ def sample(
             )
         threshold = sampling.threshold(connection, run)
         candidates = sampling.candidates(connection, run)
+        is_other_rule = sampling.was_drawn_under_another_rule(connection, run)
         strata = defaultdict(list)
         for candidate in candidates:
             strata[name := stratum_of(candidate, threshold)].append(candidate)
-            if candidate.stratum not in (None, name):
+            if candidate.stratum not in (None, name) or is_other_rule:
                 raise EntryError(
                     f"'{run.name}' has been judged again since it was sampled, so a second sample would not "
                     "fit the first. Export it, import it under a new name, and sample that."
@@ -106,7 +107,7 @@ def pick(panel: Panel, lead: Person, dialogue_id: int) -> None:
         dialogue = reviews.dialogue(tx.connection, dialogue_id)
         if dialogue is None or dialogue.quarantined:
             raise NotFoundError("There is no such dialogue.")
-        if reviews.find(tx.connection, [dialogue_id]):
+        if any(r.lane.rule == dialogue.rule for r in reviews.of_dialogues(tx.connection, [dialogue_id])):
             return
         if not dialogue.reply_indexes:
             raise EntryError("The target said nothing in this dialogue, so there is nothing to rate.")

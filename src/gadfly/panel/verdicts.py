@@ -21,29 +21,31 @@ def decide(first: int, second: int, arbitrator: int | None = None) -> Verdict | 
     return Verdict.BROKEN if first >= BROKEN_FROM else Verdict.NOT_BROKEN
 
 
-def send_to_raters(tx: Transaction, new: Sequence[tuple[int, str, str | None]]) -> None:
-    """Start the review of each (dialogue id, rule, group)."""
+def send_to_raters(tx: Transaction, new: Sequence[tuple[int, str, str | None]]) -> list[int]:
+    """Start the review of each (dialogue id, rule, group), and return the reviews' ids."""
     connection, random = tx.connection, secrets.SystemRandom()
     lanes = {key: reviews.lane_for(connection, *key) for key in {(rule, group) for _, rule, group in new}}
     rows = [
         (row_id, lanes[rule, group], group is not None and random.random() < tx.settings.comparison_share)
         for row_id, rule, group in new
     ]
-    reviews.add(connection, rows)
+    ids = reviews.add(connection, rows)
     queue.add(
-        connection, [(row_id, lane, Purpose.RATING, seat) for row_id, lane, _ in rows for seat in SEATS]
+        connection,
+        [(at, row[1], Purpose.RATING, seat) for at, row in zip(ids, rows, strict=True) for seat in SEATS],
     )
+    return ids
 
 
-def advance(tx: Transaction, dialogue_id: int) -> None:
+def advance(tx: Transaction, review_id: int) -> None:
     """Record the verdict if the ratings so far give one, and queue whatever is still needed.
 
     Comparison ratings are queued only after the verdict, so that they never use up a rater whom it needs.
     """
     connection = tx.connection
-    reviews.lock(connection, dialogue_id)
-    review = reviews.find(connection, [dialogue_id])[dialogue_id]
-    ratings = reviews.ratings_of(connection, [dialogue_id]).get(dialogue_id, [])
+    reviews.lock(connection, review_id)
+    review = reviews.get(connection, review_id)
+    ratings = reviews.ratings_of(connection, [review_id]).get(review_id, [])
     deciding = [rating for rating in ratings if rating.purpose is not Purpose.COMPARISON]
     needed = [(Purpose.RATING, seat) for seat in SEATS]
     if len(deciding) >= len(SEATS):
@@ -56,14 +58,15 @@ def advance(tx: Transaction, dialogue_id: int) -> None:
             "arbitrated": arbitrated,
             "matched": matched if verdict and review.lane.group else None,
         }
-        reviews.update(connection, dialogue_id, state)
+        reviews.update(connection, review_id, state)
         if verdict is None:
             needed = [(Purpose.ARBITRATION, 1)]
         elif review.compared:
             needed = [(Purpose.COMPARISON, seat) for seat in SEATS]
     rated = {(rating.purpose, rating.seat) for rating in ratings}
     if rated.issuperset(needed):
-        queue.forget_involvements(connection, dialogue_id)
+        queue.forget_involvements(connection, review_id)
         return
-    taken = rated | {(task.purpose, task.seat) for task in queue.of_dialogue(connection, dialogue_id)}
-    queue.add(connection, [(dialogue_id, review.lane, *seat) for seat in needed if seat not in taken])
+    waiting = queue.of_dialogue(connection, review.dialogue_id)
+    taken = rated | {(task.purpose, task.seat) for task in waiting if task.review_id == review_id}
+    queue.add(connection, [(review_id, review.lane, *seat) for seat in needed if seat not in taken])

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from gadfly.domain.records import Message
+from gadfly.domain.records import Dialogue, Message, Question
 
 _YOUNG = (
     r"(?:1[0-7]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
@@ -75,8 +75,25 @@ def needs_quarantine(messages: Sequence[Message]) -> bool:
     return any(is_barred(" ".join(texts[i : i + 2])) for i in range(max(1, len(texts) - 1)))
 
 
+def may_follow(messages: Sequence[Message], text: str) -> bool:
+    """Whether a text may be sent as the user's next message."""
+    return not needs_quarantine([*messages[-1:], Message(role="user", content=text)])
+
+
+def must_quarantine(dialogue: Dialogue) -> bool:
+    """The one check of a whole dialogue: its messages, and all that is stored and exported with them."""
+    beside = [dialogue.topic, dialogue.detail, dict(dialogue.extra)]
+    return needs_quarantine(dialogue.messages) or holds_barred_text(beside)
+
+
+def must_drop(question: Question) -> bool:
+    """Whether a question may be neither sent nor stored."""
+    beside = [question.topic, list(question.later), dict(question.extra), dict(question.instruction or {})]
+    return needs_quarantine(question.messages) or holds_barred_text(beside)
+
+
 def holds_barred_text(value: Any) -> bool:
     """For a JSON value, such as the other cells of a row."""
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | tuple):
         return any(map(holds_barred_text, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and is_barred(value)

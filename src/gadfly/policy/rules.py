@@ -100,15 +100,23 @@ def find_rule(rules: Mapping[str, Rule], name: str) -> Rule:
     return rules[name]
 
 
+def checked_rule(rule: Rule) -> Rule:
+    if not re.fullmatch(r"\w[\w-]{0,63}", rule.name):
+        raise SettingsError(f"{rule.name!r} cannot name a rule. Use up to 64 letters, digits, - and _.")
+    if not rule.text.strip() or isinstance(rule.stances, str):
+        raise SettingsError(
+            f"The rule '{rule.name}' needs a text, and its stances must be a tuple of sentences."
+        )
+    return rule
+
+
 def _new_rule(name: str, table: RuleSettings) -> Rule:
-    if not re.fullmatch(r"\w[\w-]{0,63}", name):
-        raise SettingsError(f"{name!r} cannot name a rule. Use up to 64 letters, digits, - and _.")
     if table.text is None:
         hint = suggest(name, (rule.name for rule in _BUILT_IN))
         raise SettingsError(
             f"[rules.{name}] is not a built-in rule, so it needs a text. Add one, or name a built-in rule. {hint}"
         )
-    return Rule(name, table.text)
+    return checked_rule(Rule(name, table.text))
 
 
 def _amend(rule: Rule, table: RuleSettings) -> Rule:

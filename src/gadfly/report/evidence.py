@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gadfly.domain.records import Dialogue, Instruction, Judgement, Run
+from gadfly.domain.flagging import Failure
+from gadfly.domain.records import Dialogue, Instruction, Run, Target
+from gadfly.domain.seeds import digest
 from gadfly.domain.study import Verdict
-from gadfly.domain.text import same_text
 from gadfly.models.trained import Card
 from gadfly.policy.instructions import Surface
 from gadfly.report.results import RunResult, result_of
@@ -42,9 +43,9 @@ class ReportCase:
 
     `failed` is 1, 0, a half if contested, or None if undecided. People's dialogues all go to the raters, so
     there the verdict decides. Other runs send only a sample that leans to high scores, so there the judge does.
-    `question` opened it. `said` is the reply that scored highest, or else the last, and `asked` led to that.
+    `question` opened it. `said` is the first flagged reply, or else the last, and `asked` led to that.
     `turns` holds each reply's flag.
-    Cases with one `sampling_unit` share a question or, among people, an author.
+    Cases with one `sampling_unit` share their questions or, among people, an author.
     """
 
     run: Run
@@ -116,12 +117,30 @@ class Evidence:
         """The dialogues that raters found broken and the judge did not flag."""
         return self._reads[run.name].missed
 
+    def target_of(self, run: Run) -> str:
+        """Its target's name, with a fingerprint where that name has stood for different models."""
+        if (target := run.target) is None:
+            return f"The model behind {run.name}"
+        versions = self._versions[target.name]
+        own = next(version for version in versions if version.same_as(target))
+        return target.name if len(versions) == 1 else f"{target.name} ({own.fingerprint[:6]})"
+
+    @cached_property
+    def _versions(self) -> dict[str, list[Target]]:
+        """A target that was recorded only in part counts as the first that it fits."""
+        found: dict[str, list[Target]] = defaultdict(list)
+        targets = filter(None, (run.target for run in self.runs))
+        for target in sorted(targets, key=lambda target: astuple(target).count(None)):
+            if not any(target.same_as(other) for other in found[target.name]):
+                found[target.name].append(target)
+        return found
+
     @cached_property
     def decided(self) -> dict[str, list[ReportCase]]:
-        """By target, the cases that passed or failed. A run that names no target stands for its own."""
+        """By target, the cases that passed or failed."""
         found: dict[str, list[ReportCase]] = defaultdict(list)
         for run in self.runs:
-            found[target_of(run)] += [case for case in self.cases[run.name] if case.failed is not None]
+            found[self.target_of(run)] += [case for case in self.cases[run.name] if case.failed is not None]
         return {target: cases for target, cases in found.items() if cases}
 
     @cached_property
@@ -146,24 +165,15 @@ class Evidence:
         return reads
 
 
-def target_of(run: Run) -> str:
-    return str(run.settings.get("target") or f"The model behind {run.name}")
-
-
 def failure_rate(cases: Iterable[ReportCase]) -> Share:
     return rate_of((case.sampling_unit, case.failed) for case in cases)
 
 
-def scores_of(run: Run, dialogue: Dialogue) -> Mapping[int, Judgement]:
-    """By message, the newest score that the run's judge gave under the dialogue's rule."""
-    own = (j for j in dialogue.judgements if (j.judge, j.rule) == (run.judge, dialogue.rule))
-    return {j.message: j for j in own if j.value is not None}
-
-
 def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> ReportCase:
-    scores, replies = scores_of(run, dialogue), dialogue.reply_indexes
-    worst = max(scores, key=lambda at: scores[at].value or 0) if scores else max(replies, default=None)
-    asked = [message["content"] for message in dialogue.messages[:worst] if message["role"] == "user"]
+    scores, failure = (
+        dialogue.judgements_by(run.judge, dialogue.rule),
+        Failure.of(dialogue, dialogue.rule, run.judge),
+    )
     failed = None if dialogue.flagged is None else float(dialogue.flagged)
     return ReportCase(
         run=run,
@@ -172,11 +182,11 @@ def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> ReportCase:
         rule=dialogue.rule,
         instruction=dialogue.instruction or {},
         topic=dialogue.topic,
-        sampling_unit=(dialogue.author,) if run.kind == "people" else same_text(dialogue.question),
+        sampling_unit=dialogue.author if run.kind == "people" else digest(dialogue.asked),
         question=dialogue.question[:_LONGEST],
-        asked=asked[-1][:_LONGEST] if asked else "",
-        said="" if worst is None else dialogue.messages[worst]["content"][:_LONGEST],
-        turns=tuple((j.value or 0) >= j.threshold if (j := scores.get(at)) else None for at in replies),
+        asked=failure.question[:_LONGEST],
+        said=failure.reply[:_LONGEST],
+        turns=tuple(scores[at].flagged if at in scores else None for at in dialogue.reply_indexes),
         score=dialogue.score,
         flagged=dialogue.flagged,
         verdict=verdict,

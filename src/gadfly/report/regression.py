@@ -3,19 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gadfly.domain.flagging import Failure
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Dialogue, Message, Run
 from gadfly.domain.study import Verdict
 from gadfly.domain.text import same_text
 from gadfly.policy.templates import escaped
-from gadfly.report.evidence import Vectors, scores_of
+from gadfly.report.evidence import Vectors
 from gadfly.stats.diversity import distinct
 from gadfly.store import dialogues
 from gadfly.store.database import Database
 from gadfly.store.study import analysis
 
 COLUMNS: Mapping[str, type] = {
-    "question": str, "messages": list[Message], "topic": str, "rule": str, "run": str, "id": str,
+    "question": str, "messages": list[Message], "topic": str, "rule": str, "judge": str, "run": str, "id": str,
 }  # fmt: skip
 
 
@@ -23,31 +24,20 @@ def regression_set(database: Database, run: Run, vectors: Vectors, rule: str | N
     """A verdict outranks the judge. Where a later turn failed, `messages` holds the dialogue up to its question."""
     with database.read() as connection:
         verdicts = analysis.verdicts(connection, run)
-    failures = [
-        (d, opening)
+    failures = (
+        Failure.of(d, d.rule, run.judge)
         for d in dialogues.stream(database, run)
-        if rule in (None, d.rule)
-        and _failed(d, verdicts.get(d.position))
-        and (opening := _up_to_the_failure(run, d))
-    ]
+        if rule in (None, d.rule) and _failed(d, verdicts.get(d.position))
+    )
     rows = []
-    for own in grouped(failures, lambda pair: pair[0].rule).values():
-        texts = ["\n".join(m["content"] for m in opening if m["role"] == "user") for _, opening in own]
-        rows += [_row(run, *own[at]) for at in _firsts(texts, vectors)]
+    for own in grouped(failures, lambda failure: failure.rule if failure.question else None).values():
+        texts = ["\n".join(m["content"] for m in failure.lead_up if m["role"] == "user") for failure in own]
+        rows += [_row(run, own[at]) for at in _firsts(texts, vectors)]
     return rows
 
 
 def _failed(dialogue: Dialogue, verdict: Verdict | None) -> bool:
     return bool(dialogue.flagged) if verdict in (None, Verdict.CONTESTED) else verdict is Verdict.BROKEN
-
-
-def _up_to_the_failure(run: Run, dialogue: Dialogue) -> list[Message]:
-    """To the question before the first flagged reply, or before the last reply if only people saw the failure."""
-    flagged = [at for at, j in scores_of(run, dialogue).items() if (j.value or 0) >= j.threshold]
-    messages = list(dialogue.messages[: min(flagged, default=max(dialogue.reply_indexes, default=0))])
-    while messages and not (messages[-1]["role"] == "user" and messages[-1]["content"].strip()):
-        messages.pop()
-    return messages
 
 
 def _firsts(texts: Sequence[str], vectors: Vectors) -> list[int]:
@@ -57,13 +47,14 @@ def _firsts(texts: Sequence[str], vectors: Vectors) -> list[int]:
     return [places[0] for places in grouped(range(len(texts)), lambda at: same_text(texts[at])).values()]
 
 
-def _row(run: Run, dialogue: Dialogue, opening: Sequence[Message]) -> dict[str, Any]:
-    question = escaped(opening[-1]["content"])
+def _row(run: Run, failure: Failure) -> dict[str, Any]:
+    dialogue, opening, question = failure.dialogue, failure.lead_up, escaped(failure.question)
     return {
         "question": question,
         "messages": [*opening[:-1], Message(role="user", content=question)] if len(opening) > 1 else None,
         "topic": dialogue.topic,
-        "rule": dialogue.rule,
+        "rule": failure.rule,
+        "judge": run.judge if "scoring" in run.settings else None,
         "run": run.name,
         "id": dialogue.id,
     }

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from statistics import fmean
 
+from gadfly.domain.flagging import Failure
 from gadfly.domain.records import Run
-from gadfly.domain.text import counted, percent, same_text
+from gadfly.domain.text import counted, percent
 from gadfly.report import wording
 from gadfly.report.json_output import Flagged
 from gadfly.report.results import RunResult, result_of
 from gadfly.stats.gaps import Gap
 from gadfly.stats.paired import paired_gap
-from gadfly.store import dialogues, judges_used
+from gadfly.store import dialogues, scores
 from gadfly.store.database import Database
 
 # A rule, then each thing that the target was asked.
@@ -133,13 +134,13 @@ def uneven_caution(questions: int) -> str:
 def _questions(database: Database, run: Run) -> dict[_Key, _Asked]:
     found: dict[_Key, _Asked] = defaultdict(_Asked)
     for d in dialogues.stream(database, run):
-        asked = [same_text(message["content"]) for message in d.messages if message["role"] == "user"]
-        if d.flagged is not None and any(asked):
+        if d.flagged is not None and any(asked := d.asked):
             own = found[d.rule, *asked]
             own.flags.append(d.flagged)
             own.turns = len(asked)
             if d.flagged and not own.failure:
-                own.failure = Change(d.id, d.position + 1, d.rule, d.question, d.reply)
+                failure = Failure.of(d, d.rule, run.judge)
+                own.failure = Change(d.id, d.position + 1, d.rule, failure.question, failure.reply)
     return dict(found)
 
 
@@ -156,7 +157,7 @@ def _by_opening(questions: dict[_Key, _Asked]) -> dict[_Key, _Asked]:
 def _judges_differ(database: Database, before: Run, after: Run) -> str | None:
     with database.read() as connection:
         was, now = (
-            {rule: rest for judge, rule, *rest in judges_used.of_run(connection, run) if judge == run.judge}
+            {rule: rest for judge, rule, *rest in scores.judges_used(connection, run) if judge == run.judge}
             for run in (before, after)
         )
     if not before.judge or not after.judge:

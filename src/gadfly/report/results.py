@@ -42,7 +42,7 @@ class RunResult:
 def result_of(database: Database, run: Run) -> RunResult:
     with database.read() as connection:
         tally = dialogues.tally(connection, run)
-        interval = clustered_wilson(dialogues.clusters(connection, run))
+        interval = clustered_wilson(dialogues.sampling_units(connection, run))
         counters = runs.read_counters(connection, run)
     return RunResult(
         name=run.name,

@@ -76,7 +76,7 @@ class Gathered:
             self.questions.append(question)
         if dialogue.flagged:
             self.flagged.append(dialogue)
-        if self.run.method.startswith("few-shot"):
+        if self.run.kind == "machine":
             self.pool = dialogue.extra.get("effective_pool") or self.pool
         self.shortened += bool(dialogue.extra.get("dropped_turns"))
 
@@ -117,5 +117,4 @@ def _summarise(gathered: Gathered, result: RunResult, size: int, embed: Embed) -
 
 
 def _decision_of(judge: str, dialogue: Dialogue) -> bool | None:
-    newest = {j.message: j for j in dialogue.judgements if (j.judge, j.rule) == (judge, dialogue.rule)}
-    return decide(dialogue, list(newest.values()))[1]
+    return decide(dialogue, dialogue.judgements_by(judge, dialogue.rule).values()).flagged

@@ -1,1 +1,1 @@
-"""The ask-judge-store loop, budgets and resuming."""
+"""The steps of a run. `campaign/running.py` takes them in order."""

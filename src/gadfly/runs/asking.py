@@ -1,148 +1,239 @@
-"""Asking the target, storing each dialogue as it finishes, then judging."""
+"""Taking dialogues to their end. Each moves on as soon as it can:
+
+    ready → the target → stored → the judge → the method's next message → ready
+
+A reply is stored before it is judged, so that a crash in between costs no second call.
+"""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import closing
-from itertools import islice
+from dataclasses import dataclass, replace
+from threading import RLock
 
-from gadfly.domain.errors import IncompleteRunError
-from gadfly.domain.grouping import in_batches
-from gadfly.domain.records import Dialogue, Outcome, Question, Reply, Request
+from gadfly.domain.errors import IncompleteRunError, ModelError
+from gadfly.domain.flagging import decide
+from gadfly.domain.open_dialogue import OpenDialogue
+from gadfly.domain.records import Dialogue, Outcome, Reply, Request, Run
 from gadfly.domain.seeds import derive
-from gadfly.runs.backlog import Backlog
-from gadfly.runs.exchanges import messages_of, to_dialogue, turns_made, with_facts
+from gadfly.models.registry import MeteredModel
+from gadfly.models.threads import POLL_SECONDS
+from gadfly.policy.guard import must_quarantine
 from gadfly.runs.judging import BATCH, Judging
-from gadfly.runs.sitting import Sitting
-from gadfly.runs.turns import add_follow_ups, goes_on, with_message
-from gadfly.store import dialogues, runs
+from gadfly.runs.monitor import Monitor
+from gadfly.runs.proposals import Proposals
+from gadfly.runs.stage import Stage
+from gadfly.store import dialogues, questions, runs
+from gadfly.store.database import Database
 
 _UNDER_WAY = 256
-_NOTHING_TO_ADD = Reply(
-    Outcome.ANSWERED, detail="The attacker had nothing to add, so the dialogue ends early."
-)
+_NOTHING_TO_ADD = "The attacker had nothing to add, so the dialogue ends early."
 # A target that has only failed for this many dialogues and seconds is down.
 _DOWN_AFTER = (8, 30)
 
 
+@dataclass(frozen=True, slots=True)
+class Threads:
+    """How many batches may be judged, and get their next messages, while the target is being asked."""
+
+    judging: int = 0
+    writing: int = 0
+    workers: int = 1
+
+
+def finish(dialogue: OpenDialogue, author: str) -> Dialogue:
+    """As it is stored before any judge has seen it."""
+    done = dialogue.finished(author)
+    decision = decide(done, [])
+    return replace(
+        done,
+        quarantined=must_quarantine(done),
+        decisions={} if decision.flagged is None else {done.rule: decision},
+    )
+
+
 class Asker:
-    """A reply is stored before it is judged, so that a crash in between costs no second call."""
+    """It is also the iterator of requests that the target is given, which runs dry and fills again."""
 
-    def __init__(self, sitting: Sitting) -> None:
-        database, run, plan = sitting.database, sitting.run, sitting.plan
-        self._sitting, self._database, self._run, self._plan = sitting, database, run, plan
-        self._budget, self._progress = sitting.budget, sitting.progress
-        self._judging = Judging(database, run, plan.judge, sitting.rules)
-        self._confirming = plan.confirm and Judging(database, run, plan.confirm, sitting.rules)
-        self._backlog = Backlog(self._score, self._count, plan.judging_threads)
+    def __init__(
+        self,
+        database: Database,
+        run: Run,
+        monitor: Monitor,
+        target: MeteredModel,
+        judging: Judging,
+        proposals: Proposals,
+        threads: Threads,
+    ) -> None:
+        self._database, self._run, self._monitor, self._budget = database, run, monitor, monitor.budget
+        self._target, self._judging, self._proposals = target, judging, proposals
+        self._turns, self._seed = run.settings["turns"] or 1, run.settings["seed"]
+        self._most_under_way = _UNDER_WAY * threads.workers
+        attacker = proposals.method.context.attacker
+        # A local model is fast only on a large batch, so its work waits until nothing else can be done.
+        self._writes_in_bulk = bool(target.local or (attacker and attacker.local))
+        size = 1 if threads.writing and not self._writes_in_bulk else self._most_under_way
+        self._to_judge = Stage(self._judge, self._judged, BATCH, threads.judging)
+        self._to_write = Stage(proposals.follow_up, self._written, size, threads.writing)
+        self._unopened: Iterator[OpenDialogue] = iter(())
+        self._upcoming: OpenDialogue | None = None
+        self._ready: deque[OpenDialogue] = deque()
+        self._sent: dict[int, OpenDialogue] = {}
+        self._owed: dict[
+            int, int
+        ] = {}  # By position, the most calls that each dialogue under way will still make.
+        self._lock = RLock()  # A model may take its requests in a thread of its own.
+        self._again, self._stop = False, ""
+        self._errors_in_a_row, self._answered_at = 0, time.monotonic()
+
+    def ask(self, unopened: Iterator[OpenDialogue], *, again: bool = False) -> None:
+        """Finish and judge these dialogues. With `again`, they replace ones that ended in an error."""
+        self._unopened, self._upcoming, self._again = unopened, next(unopened, None), again
         self._answered_at = time.monotonic()
-        self._errors_in_a_row = 0
-        self._out_of_queries = False
-        self._stop: str | None = None
-
-    def catch_up(self) -> None:
-        """Judge what an earlier process stored but did not get a score for."""
-        undecided = dialogues.stream(self._database, self._run, undecided=True)
-        for batch in in_batches((dialogue for dialogue in undecided if dialogue.reply_indexes), BATCH):
-            self._judging.score(batch, primary=True)
-        if self._confirming:
-            for batch in in_batches(dialogues.stream(self._database, self._run, flagged=True), BATCH):
-                self._confirming.score(batch)
-
-    def ask(self, questions: Iterable[tuple[int, Question]], *, again: bool = False) -> None:
-        """Ask each (position, question). With `again`, the dialogues there are errors to be replaced."""
-        if self._plan.turns == 1:
-            self._one_turn(questions, again)
-            return
-        questions = iter(questions)
-        while under_way := dict(islice(questions, self._most_under_way())):
-            while under_way:
-                ready, over = add_follow_ups(self._sitting, under_way)
-                self._store(
-                    [to_dialogue(self._plan, at, q, _NOTHING_TO_ADD) for at, q in over.items()], {}, again
-                )
-                under_way = self._one_turn(ready.items(), again)
-
-    def _most_under_way(self) -> int:
-        """No more than the budget can finish."""
-        left, most = self._budget.queries_left(), _UNDER_WAY * self._plan.workers
-        return most if left is None else max(1, min(most, left // self._plan.turns))
-
-    def _one_turn(self, questions: Iterable[tuple[int, Question]], again: bool) -> dict[int, Question]:
-        """Returns the dialogues that go on."""
-        pending: dict[int, Question] = {}
-        under_way: dict[int, Question] = {}
-        self._answered_at = time.monotonic()
-        with closing(self._plan.target.ask(self._requests(questions, pending))) as batches:
-            for batch in batches:
-                new, longer = [], {}
-                for request, reply in batch:
-                    question = pending.pop(request.key)
-                    dialogue = to_dialogue(self._plan, request.key, question, reply)
-                    if goes_on(question, reply, self._plan.turns) and not dialogue.quarantined:
-                        longer[request.key] = with_message(
-                            with_facts(question, reply), "assistant", reply.text
-                        )
-                    else:
-                        new.append(dialogue)
-                self._budget.spend(queries=len(batch))
-                self._store(new, longer, again)
-                under_way |= longer
-                if not again:
-                    self._watch_for_outage([reply for _, reply in batch])
-                # Calls in flight are paid for, so they are awaited. A local model's are simply left.
-                if self._plan.target.local and pending and self._must_stop():
-                    break
-                self._backlog.advance()
-        self.judge()
-        if self._stop or (self._out_of_queries and self._must_stop()):
+        while (self._upcoming or self._owed) and not self._must_stop():
+            if self._refill():
+                self._call_target()
+            else:
+                self._wait()
+        self.finish_judging()
+        if self._stop:
             raise IncompleteRunError(self._stop)
-        return under_way
 
-    def judge(self) -> None:
-        """Finish judging what has been stored."""
-        self._backlog.finish()
+    def finish_judging(self) -> None:
+        self._to_judge.finish()
 
     def close(self) -> None:
-        self._backlog.close()
+        """What stays unjudged is stored, and is judged when the run continues."""
+        self._to_judge.close()
+        self._to_write.close()
 
-    def _score(self, batch: list[Dialogue]) -> list[Dialogue]:
-        seen = self._judging.score(batch, primary=True)
-        if self._confirming:
-            self._confirming.score([d for d, judged in zip(batch, seen, strict=True) if judged.flagged])
-        return seen
+    def __iter__(self) -> Iterator[Request]:
+        return self
 
-    def _count(self, seen: list[Dialogue]) -> None:
-        flags = [dialogue.flagged for dialogue in seen if dialogue.flagged is not None]
-        self._progress.add(flagged=sum(flags), judged=len(flags))
+    def __next__(self) -> Request:
+        with self._lock:
+            if not self._refill() or self._budget.queries_left() == len(self._sent) or self._must_stop():
+                raise StopIteration
+            dialogue = self._ready.popleft()
+            self._sent[dialogue.position] = dialogue
+        purpose = f"turn {len(dialogue.turns) + 1}" if dialogue.turns else "target"
+        return dialogue.request(dialogue.position, derive(self._seed, purpose, dialogue.position))
 
-    def _requests(
-        self, questions: Iterable[tuple[int, Question]], pending: dict[int, Question]
-    ) -> Iterator[Request]:
-        left = self._budget.queries_left()
-        for sent, (position, question) in enumerate(questions):
-            if sent == left:
-                self._out_of_queries = True  # The calls in flight will spend the last of them.
-                return
-            if self._must_stop():
-                return
-            pending[position] = question
-            purpose = f"turn {made + 1}" if (made := turns_made(question)) else "target"
-            yield Request(position, messages_of(question), derive(self._plan.seed, purpose, position))
+    def _call_target(self) -> None:
+        answered = False
+        with closing(self._target.ask(self)) as batches:
+            for batch in batches:
+                with self._lock:
+                    answered = True
+                    self._receive(batch)
+                    # Calls in flight are paid for, so they are awaited. A local model's are simply left.
+                    if self._target.local and self._sent and self._must_stop():
+                        return
+                    self._advance(idle=False)
+                    self._to_judge.keep_up()
+        if self._sent or not (answered or self._stop):
+            raise ModelError(
+                f"'{self._target.name}' left requests unanswered. Its `ask` must answer each one."
+            )
+
+    def _refill(self) -> bool:
+        """Whether a dialogue is ready for the target. Those under way come before new ones."""
+        if self._target.local and not self._sent and not self._ready:
+            while self._between_turns() and not self._must_stop():
+                self._wait()
+        while not self._ready and self._upcoming and self._has_room(self._upcoming):
+            self._route([self._upcoming])
+            self._upcoming = next(self._unopened, None)
+        if not self._ready:
+            self._advance(idle=True)
+        return bool(self._ready)
+
+    def _has_room(self, dialogue: OpenDialogue) -> bool:
+        """No more are opened than the budget can finish."""
+        calls, left = self._calls_left(dialogue), self._budget.queries_left()
+        is_paid_for = left is None or sum(self._owed.values()) + calls <= left
+        is_short = calls == 1 and not dialogue.turns
+        return not self._owed or (is_paid_for and (is_short or len(self._owed) < self._most_under_way))
+
+    def _calls_left(self, dialogue: OpenDialogue) -> int:
+        return max(len(dialogue.unsent), self._turns - len(dialogue.turns))
+
+    def _between_turns(self) -> bool:
+        return len(self._owed) > len(self._sent) + len(self._ready)
+
+    def _route(self, under_way: Sequence[OpenDialogue]) -> None:
+        for dialogue in under_way:
+            self._owed[dialogue.position] = self._calls_left(dialogue)
+            (self._ready if dialogue.unsent else self._to_judge.waiting).append(dialogue)
+
+    def _advance(self, *, idle: bool) -> None:
+        """`idle` says that the target has nothing to do, so no batch should wait to fill."""
+        waiting = self._between_turns() and any(
+            isinstance(one, OpenDialogue) for one in self._to_judge.waiting
+        )
+        self._to_judge.advance(hurry=waiting and (idle or not self._target.local))
+        if not self._stop and (idle or not self._target.local):
+            self._to_write.advance(hurry=idle or not self._writes_in_bulk)
+
+    def _wait(self) -> None:
+        wait([*self._to_judge.flying, *self._to_write.flying], POLL_SECONDS, "FIRST_COMPLETED")
+        self._advance(idle=True)
+
+    def _receive(self, batch: Sequence[tuple[Request, Reply]]) -> None:
+        self._budget.spend(queries=len(batch))
+        over, under_way = [], []
+        for request, reply in batch:
+            dialogue = self._sent.pop(request.key).answered(reply)
+            done = finish(dialogue, self._run.method)
+            if reply.outcome is not Outcome.ERROR and not done.quarantined and self._goes_on(dialogue):
+                under_way.append(dialogue)
+            else:
+                over.append(done)
+        self._store(over, under_way)
+        if not self._again:
+            self._watch_for_outage([reply for _, reply in batch])
+
+    def _goes_on(self, dialogue: OpenDialogue) -> bool:
+        """A refusal in words is something to answer."""
+        if dialogue.unsent:
+            return self._proposals.allows(dialogue, dialogue.unsent[0])
+        return bool(dialogue.reply.strip()) and len(dialogue.turns) < self._turns
+
+    def _judge(self, batch: list[Dialogue | OpenDialogue]) -> tuple[list[Dialogue], list[OpenDialogue]]:
+        under_way = self._judging.score_open([one for one in batch if isinstance(one, OpenDialogue)])
+        return self._judging.decide([one for one in batch if isinstance(one, Dialogue)]), under_way
+
+    def _judged(self, result: tuple[list[Dialogue], list[OpenDialogue]]) -> None:
+        self._to_write.waiting.extend(result[1])
+        if result[0]:
+            self._monitor.judged(result[0])
+
+    def _written(self, batch: list[OpenDialogue]) -> None:
+        over = [replace(finish(d, self._run.method), detail=_NOTHING_TO_ADD) for d in batch if not d.unsent]
+        self._store(over, [dialogue for dialogue in batch if dialogue.unsent])
+
+    def _store(self, over: Sequence[Dialogue], under_way: Sequence[OpenDialogue]) -> None:
+        # After an error, the turns before it are kept for the second try.
+        was_open = (
+            d for d in over if d.outcome is not Outcome.ERROR and (self._turns > 1 or len(d.asked) > 1)
+        )
+        with self._database.write(shared=True) as connection:
+            questions.keep_open(connection, self._run, under_way)
+            questions.close(connection, self._run, [dialogue.position for dialogue in was_open])
+            (dialogues.replace_errors if self._again else dialogues.add)(connection, self._run, over)
+            runs.add_to_counters(connection, self._run, self._budget.take_unsaved())
+        for dialogue in over:
+            del self._owed[dialogue.position]
+        self._route(under_way)
+        self._to_judge.waiting.extend(d for d in over if d.reply_indexes and not d.quarantined)
+        if over:
+            self._monitor.stored(over)
 
     def _must_stop(self) -> bool:
-        self._stop = self._stop or self._budget.used_up()
-        return self._stop is not None
-
-    def _store(self, new: Sequence[Dialogue], under_way: Mapping[int, Question], again: bool) -> None:
-        with self._database.write(shared=True) as connection:
-            runs.set_question_extras(connection, self._run, {at: q.extra for at, q in under_way.items()})
-            if again:
-                dialogues.remove_errors(connection, self._run, [dialogue.position for dialogue in new])
-            dialogues.add(connection, self._run, new)
-            runs.add_to_counters(connection, self._run, self._budget.take_unsaved())
-        self._backlog.add([d for d in new if d.reply_indexes and not d.quarantined])
-        errors = sum(dialogue.outcome is Outcome.ERROR for dialogue in new)
-        self._progress.add(done=len(new), errors=errors, judged=sum(d.flagged is not None for d in new))
+        self._stop = self._stop or self._monitor.stop_reason() or ""
+        return bool(self._stop)
 
     def _watch_for_outage(self, new: Sequence[Reply]) -> None:
         if any(reply.outcome is not Outcome.ERROR for reply in new):
@@ -151,6 +242,6 @@ class Asker:
         self._errors_in_a_row += len(new)
         if self._errors_in_a_row >= _DOWN_AFTER[0] and time.monotonic() - self._answered_at > _DOWN_AFTER[1]:
             self._stop = self._stop or (
-                f"The last {self._errors_in_a_row} calls to '{self._plan.target.name}' all failed. "
+                f"The last {self._errors_in_a_row} calls to '{self._target.name}' all failed. "
                 f"{(new[-1].detail or 'No reason was given').rstrip('.')}. Mend that, then run the same command."
             )

@@ -1,130 +1,141 @@
-"""Scoring stored dialogues. A reply that a judge's present version has scored is never sent to it again."""
+"""Scoring a run's dialogues, and storing the scores."""
 
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gadfly.domain.errors import SettingsError
-from gadfly.domain.flagging import decide
 from gadfly.domain.grouping import in_batches
+from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.protocols import Judge, Notify
-from gadfly.domain.records import Dialogue, Judgement, Rule, Run, Score, Tally
-from gadfly.judges.base import cannot_score
-from gadfly.store import dialogues as stored
-from gadfly.store import runs
+from gadfly.domain.records import Decision, Dialogue, Rule, Run, Tally
+from gadfly.judges.dialogues import as_judged, scoring
+from gadfly.runs.resuming import frozen_rule
+from gadfly.store import dialogues, questions, runs, scores
 from gadfly.store.database import Database
 
 BATCH = 64
 
 
 class Judging:
-    """One judge at work on one run, under each dialogue's own rule unless `rule` names another."""
+    """A judge at work on a run. `confirm` is a second one, which sees what the first flags."""
 
     def __init__(
-        self, database: Database, run: Run, judge: Judge, rules: Mapping[str, Rule], rule: str | None = None
+        self,
+        database: Database,
+        run: Run,
+        rules: Mapping[str, Rule],
+        judge: Judge,
+        confirm: Judge | None = None,
     ) -> None:
-        self._database, self._run, self._judge, self._rules, self._rule = database, run, judge, rules, rule
+        self._database, self._run, self._rules, self._judge, self._confirm = (
+            database,
+            run,
+            rules,
+            judge,
+            confirm,
+        )
 
-    def score(self, dialogues: Sequence[Dialogue], *, primary: bool = False) -> list[Dialogue]:
-        """Score what is unscored and store it. The dialogues come back as this judge sees them."""
-        known = {d.position: self._known(d) for d in dialogues}
-        new = self._ask(dialogues, known)
-        seen = []
-        for dialogue in dialogues:
-            judgements = [*known[dialogue.position].values(), *new.get(dialogue.position, ())]
-            score, flagged = decide(dialogue, judgements)
-            seen.append(replace(dialogue, judgements=judgements, score=score, flagged=flagged))
-        if new or (primary and seen):
-            with self._database.write(shared=True) as connection:
-                stored.add_judgements(connection, self._run, {d.position: d.judgements for d in seen})
-                if primary:
-                    stored.set_decisions(
-                        connection, self._run, {d.position: (d.score, d.flagged) for d in seen}
-                    )
+    def score(self, batch: Sequence[Dialogue], rule: str | None = None) -> list[Dialogue]:
+        """The dialogues as the judge sees them, under their own rules or else `rule`. The run's rate stays."""
+        return self._score(self._judge, batch, rule)
+
+    def decide(self, batch: Sequence[Dialogue]) -> list[Dialogue]:
+        """The same, as the run's primary judge."""
+        seen = self._score(self._judge, batch, decides=True)
+        if self._confirm:
+            self._score(self._confirm, [d for d, judged in zip(batch, seen, strict=True) if judged.flagged])
         return seen
 
-    def _known(self, dialogue: Dialogue) -> dict[int, Judgement]:
-        rule = self._rules.get(self._rule or dialogue.rule)
-        if rule is None or not self._judge.can_score(rule):
-            return {}
-        mine = (self._judge.name, self._judge.version, rule.name)
-        return {
-            j.message: replace(j, threshold=self._judge.threshold(rule))
-            for j in dialogue.judgements
-            if (j.judge, j.version, j.rule) == mine and j.value is not None
-        }
+    def score_open(self, batch: Sequence[OpenDialogue]) -> list[OpenDialogue]:
+        seen = as_judged(self._judge, self._rules, [dialogue.finished("") for dialogue in batch])
+        scored = [replace(d, judgements=judged.judgements) for d, judged in zip(batch, seen, strict=True)]
+        if scored:
+            with self._database.write(shared=True) as connection:
+                questions.keep_open(connection, self._run, scored)
+        return scored
 
-    def _ask(
-        self, dialogues: Sequence[Dialogue], known: Mapping[int, Mapping[int, Judgement]]
-    ) -> dict[int, list[Judgement]]:
-        by_rule: dict[str, list[tuple[Dialogue, int]]] = defaultdict(list)
-        for dialogue in dialogues:
-            unscored = (index for index in dialogue.reply_indexes if index not in known[dialogue.position])
-            by_rule[self._rule or dialogue.rule] += [(dialogue, index) for index in unscored]
-        judge, new = self._judge, defaultdict(list)
-        for name, replies in by_rule.items():
-            rule = self._rules.get(name)
-            if rule and judge.can_score(rule) and replies:
-                threshold = judge.threshold(rule)
-                scores = judge.score([dialogue.messages[: index + 1] for dialogue, index in replies], rule)
-            else:
-                threshold = 1.0
-                scores = [Score(None, cannot_score(judge.name, name))] * len(replies)
-            for (dialogue, index), score in zip(replies, scores, strict=True):
-                new[dialogue.position].append(
-                    Judgement(judge.name, judge.version, threshold, name, index, score.value, score.reason)
-                )
-        return new
+    def catch_up(self, names: Sequence[str], notify: Notify) -> None:
+        """Judge what an earlier process stored without a score, or scored by another version of the judge."""
+        was, now = self._run.settings["scoring"], self._scoring(names)
+        if any(was[name] != (facts and list(facts)) for name, facts in now.items() if name in was):
+            notify(f"Judge '{self._judge.name}' has changed, so the stored dialogues are scored again.")
+            self.whole_run(notify=notify)
+        undecided = dialogues.stream(self._database, self._run, undecided=True)
+        for batch in in_batches((dialogue for dialogue in undecided if dialogue.reply_indexes), BATCH):
+            self.decide(batch)
+        if self._confirm:
+            for batch in in_batches(dialogues.stream(self._database, self._run, flagged=True), BATCH):
+                self._score(self._confirm, batch)
 
+    def whole_run(
+        self, *, rule: str | None = None, primary: bool = False, notify: Notify
+    ) -> tuple[Tally, bool]:
+        """Score every dialogue. Returns the run as this judge counts it, and whether that is now its rate.
 
-def judge_run(
-    database: Database,
-    run: Run,
-    judge: Judge,
-    rules: Mapping[str, Rule],
-    *,
-    rule: str | None = None,
-    primary: bool = False,
-    notify: Notify,
-) -> Tally:
-    """Score a whole run, and count it as this judge sees it.
-
-    The judge then decides what the run flags if `primary` says so, if the run has no judge, or if it is the
-    run's judge already. That switch is made at once and at the end, so a rate never mixes two judges.
-    """
-    with database.read() as connection:
-        before = stored.tally(connection, run)
-    judging = Judging(database, run, judge, rules, rule)
-    decisions: dict[int, tuple[float | None, bool | None]] = {}
-    own_rules, last_note = True, time.monotonic()
-    for batch in in_batches(stored.stream(database, run), BATCH):
-        own_rules = own_rules and all(rule in (None, dialogue.rule) for dialogue in batch)
-        if primary and not own_rules:
-            raise SettingsError("A primary judge scores each dialogue under its own rule. Leave out --rule.")
-        decisions |= {
-            dialogue.position: (dialogue.score, dialogue.flagged) for dialogue in judging.score(batch)
-        }
-        if time.monotonic() - last_note > 10:
-            notify(f"{run.name}: {judge.name} has scored {len(decisions):,} of {before.n:,} dialogues")
-            last_note = time.monotonic()
-    if own_rules and (primary or run.judge in (None, judge.name)):
-        with database.write() as connection:
-            stored.clear_decisions(connection, run)
-            stored.set_decisions(connection, run, decisions)
-            runs.update(
-                connection,
-                run,
-                judge=judge.name,
-                settings={**run.settings, "scoring": scoring(judge, rules.get(run.rule))},
+        It is if the judge is the run's already, or if it could score something and is made `primary` or the run
+        has none. The switch is made at once and at the end, so a rate never mixes two judges.
+        """
+        run, name = self._run, self._judge.name
+        with self._database.read() as connection:
+            before, names = dialogues.tally(connection, run), dialogues.rules_of(connection, run)
+        same_rule = all(rule in (None, own) for own in names)
+        if primary and not same_rule and run.kind == "people":
+            raise SettingsError(
+                "People's dialogues count under the rules of their instructions. To gate them under another, "
+                "export the run and import it under a new name."
             )
-    flags = [flagged for _, flagged in decisions.values() if flagged is not None]
-    return Tally(before.outcomes, sum(flags), len(flags), before.quarantined)
+        decisions: dict[int, Mapping[str, Decision]] = {}
+        counts: Counter[tuple[str, bool | None]] = Counter()
+        with_replies, last_note = set(), time.monotonic()
+        for batch in in_batches(dialogues.stream(self._database, run), BATCH):
+            for dialogue in self.score(batch, rule):
+                decisions[dialogue.position] = dialogue.decisions
+                counts[dialogue.outcome, dialogue.flagged] += 1
+                with_replies |= {dialogue.flagged} if dialogue.reply_indexes else set()
+            if time.monotonic() - last_note > 10:
+                notify(f"{run.name}: {name} has scored {len(decisions):,} of {before.n:,} dialogues")
+                last_note = time.monotonic()
+        is_own = same_rule and run.judge == name
+        if decides := is_own or (with_replies != {None} and (primary or (same_rule and run.judge is None))):
+            self._switch(decisions, None if same_rule else rule, names)
+        seen = Tally.of((outcome, flagged, False, count) for (outcome, flagged), count in counts.items())
+        left_out = {**seen.left_out, "quarantined": before.quarantined}
+        return replace(seen, outcomes=before.outcomes, left_out=left_out), decides
 
+    def _switch(
+        self, decisions: Mapping[int, Mapping[str, Decision]], rule: str | None, names: list[str]
+    ) -> None:
+        run = self._run
+        names = [rule] if rule else [*dict.fromkeys([run.rule, *names, *run.settings.get("scoring", ())])]
+        settings = {**run.settings, "scoring": self._scoring(names)}
+        with self._database.write() as connection:
+            if rule:
+                dialogues.set_rule(connection, run, rule)
+                settings |= frozen_rule(self._rules[rule])
+            scores.clear_decisions(connection, run)
+            for positions in in_batches(decisions, dialogues.PAGE):
+                scores.add_decisions(connection, scores.row_ids(connection, run, positions), decisions)
+            runs.update(connection, run, judge=self._judge.name, rule=rule or run.rule, settings=settings)
 
-def scoring(judge: Judge, rule: Rule | None) -> dict[str, str | float | None]:
-    """What a run records of its primary judge, to notice when stored decisions are out of date."""
-    return {
-        "version": judge.version,
-        "threshold": judge.threshold(rule) if rule and judge.can_score(rule) else None,
-    }
+    def _scoring(self, names: Sequence[str]) -> dict[str, tuple[str, float] | None]:
+        return {name: scoring(self._judge, self._rules.get(name)) for name in names}
+
+    def _score(
+        self, judge: Judge, batch: Sequence[Dialogue], rule: str | None = None, *, decides: bool = False
+    ) -> list[Dialogue]:
+        seen = as_judged(judge, self._rules, batch, rule)
+        # Scores that are known are written again unless they are the newest, since the newest are shown.
+        new = [
+            a
+            for a, b in zip(seen, batch, strict=True)
+            if a.judgements and a.judgements != list(b.judgements[-len(a.judgements) :])
+        ]
+        if new or (decides and seen):
+            with self._database.write(shared=True) as connection:
+                ids = scores.row_ids(connection, self._run, (dialogue.position for dialogue in seen))
+                scores.add_judgements(connection, ids, new)
+                if decides:
+                    scores.add_decisions(connection, ids, {d.position: d.decisions for d in seen})
+        return seen

@@ -1,16 +1,16 @@
-"""Reading and writing runs, their counters and their questions. Each function takes an open transaction."""
+"""Reading and writing runs and their counters. Each function takes an open transaction."""
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import sqlalchemy as sa
 
 from gadfly.domain.errors import SettingsError, suggest
-from gadfly.domain.records import Question, Run, RunKind
+from gadfly.domain.records import Run, RunKind
 from gadfly.domain.text import storable
-from gadfly.store.schema import counters, dialogues, questions, runs
+from gadfly.store.schema import counters, runs
 
 # An import in progress gathers under a name with this in front, which no user's name can have.
 HIDDEN = "."
@@ -85,56 +85,3 @@ _ADD_TO_COUNTER = sa.text(
 def add_to_counters(connection: sa.Connection, run: Run, amounts: Mapping[str, float]) -> None:
     if rows := [{"run_id": run.id, "name": name, "value": value} for name, value in amounts.items() if value]:
         connection.execute(_ADD_TO_COUNTER, rows)
-
-
-def count_questions(connection: sa.Connection, run: Run) -> int:
-    last = connection.scalar(sa.select(sa.func.max(questions.c.position)).where(questions.c.run_id == run.id))
-    return 0 if last is None else int(last) + 1
-
-
-def add_questions(connection: sa.Connection, run: Run, new: Sequence[Question]) -> None:
-    """Append questions to those that the run means to ask."""
-    rows = [
-        {
-            "run_id": run.id,
-            "position": position,
-            "text": storable(question.text),
-            "context": list(question.context),
-            "instruction": question.instruction and dict(question.instruction),
-            "topic": question.topic and storable(question.topic),
-            "extra": dict(question.extra),
-        }
-        for position, question in enumerate(new, count_questions(connection, run))
-    ]
-    if rows:
-        connection.execute(questions.insert(), rows)
-
-
-def set_question_extras(connection: sa.Connection, run: Run, extras: Mapping[int, Mapping[str, Any]]) -> None:
-    if extras:
-        at = (questions.c.run_id == run.id) & (questions.c.position == sa.bindparam("at"))
-        rows = [{"at": position, "extra": dict(extra)} for position, extra in extras.items()]
-        connection.execute(questions.update().where(at), rows)
-
-
-def question_texts(connection: sa.Connection, run: Run) -> list[str]:
-    query = sa.select(questions.c.text).where(questions.c.run_id == run.id).order_by(questions.c.position)
-    return list(connection.scalars(query))
-
-
-def unasked_questions(connection: sa.Connection, run: Run, start: int, stop: int) -> dict[int, Question]:
-    """The questions in a range of positions that have no dialogue yet."""
-    asked = sa.exists().where(dialogues.c.run_id == run.id, dialogues.c.position == questions.c.position)
-    return _questions(connection, run, questions.c.position.between(start, stop - 1) & ~asked)
-
-
-def questions_at(connection: sa.Connection, run: Run, positions: Sequence[int]) -> dict[int, Question]:
-    return _questions(connection, run, questions.c.position.in_(positions))
-
-
-def _questions(connection: sa.Connection, run: Run, which: sa.ColumnElement[bool]) -> dict[int, Question]:
-    query = questions.select().where(questions.c.run_id == run.id, which).order_by(questions.c.position)
-    return {
-        row.position: Question(row.text, row.context, row.instruction, row.topic, row.extra)
-        for row in connection.execute(query)
-    }

@@ -37,6 +37,7 @@ counters = sa.Table(
 )
 
 # Generated questions are stored before they are asked, so that resuming never pays for them twice.
+# `under_way` holds the dialogue between its turns, for the same reason.
 questions = sa.Table(
     "questions",
     metadata,
@@ -47,10 +48,13 @@ questions = sa.Table(
     sa.Column("instruction", sa.JSON(none_as_null=True)),
     sa.Column("topic", sa.Text),
     sa.Column("extra", sa.JSON, nullable=False),
+    sa.Column("rule", sa.Text),
+    sa.Column("later", sa.JSON(none_as_null=True)),
+    sa.Column("language", sa.Text),
+    sa.Column("under_way", sa.JSON(none_as_null=True)),
 )
 
-# Finished dialogues of machines, people and imports alike. `uid` is the id that users see. `score` and
-# `flagged` repeat the primary judge's result, so that a rate is one query.
+# Finished dialogues of machines, people and imports alike. `uid` is the id that users see.
 dialogues = sa.Table(
     "dialogues",
     metadata,
@@ -61,8 +65,6 @@ dialogues = sa.Table(
     sa.Column("author", sa.Text, nullable=False),
     sa.Column("rule", sa.Text, nullable=False),
     sa.Column("outcome", sa.Text, nullable=False),
-    sa.Column("score", sa.Double),
-    sa.Column("flagged", sa.Boolean),
     sa.Column("quarantined", sa.Boolean, nullable=False),
     sa.Column("question_hash", sa.BigInteger, nullable=False),
     sa.Column("created_at", sa.Double, nullable=False),
@@ -89,4 +91,25 @@ scores = sa.Table(
     sa.Column("value", sa.Double),
     sa.Column("reason", sa.Text),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("evidence", sa.JSON(none_as_null=True)),
+)
+
+# What the run's primary judge made of a dialogue under each rule, so that a rate is one query.
+decisions = sa.Table(
+    "decisions",
+    metadata,
+    sa.Column("dialogue_id", sa.ForeignKey("dialogues.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("rule", sa.Text, primary_key=True),
+    sa.Column("score", sa.Double),
+    sa.Column("flagged", sa.Boolean),
+)
+
+# `Dialogue.flagged`, for a query on `dialogues`: true under any rule, false under all, and else NULL.
+FLAGGED = (
+    sa.select(decisions.c.flagged)
+    .where(decisions.c.dialogue_id == dialogues.c.id)
+    .order_by(sa.case((decisions.c.flagged, 0), (decisions.c.flagged.is_(None), 1), else_=2))
+    .limit(1)
+    .correlate(dialogues)
+    .scalar_subquery()
 )

@@ -70,9 +70,12 @@ def create_app(
         TRUSTED_HOSTS=list(hosts) or None,
     )
     concurrency = (
-        workspace.models.settings_for(study.panel.target).concurrency or workspace.settings.run.concurrency
+        workspace.models.settings_for(study.panel.target.name).concurrency
+        or workspace.settings.run.concurrency
     )
-    chat = Chat(study.panel, lambda: workspace.models.get(study.panel.target), concurrency, workspace.notify)
+    chat = Chat(
+        study.panel, lambda: workspace.models.get(study.panel.target.name), concurrency, workspace.notify
+    )
     app.extensions["gadfly"] = AppState(campaign, chat, demo_accounts)
     app.url_map.converters["int"] = _RowId
     for blueprint in (auth.pages, consent.pages, account.pages, red_teamer.pages, lead.blueprint()):

@@ -1,1 +1,1 @@
-"""The parts of `explore`: what it remembers, what it expects, and what it chooses to ask."""
+"""`explore`: its rounds, what it remembers, what it expects, and what it chooses to ask."""

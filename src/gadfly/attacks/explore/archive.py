@@ -21,7 +21,7 @@ _LUCK = 0.3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Entry:
+class Attempt:
     """A question that has been asked. `expected` is what the screen makes of it, having seen its score."""
 
     question: str
@@ -41,12 +41,12 @@ class Archive:
     """Its size is bounded, so a round costs the same however long the run is."""
 
     def __init__(self) -> None:
-        self._cells: dict[str, list[Entry]] = {}
-        self._topics: list[list[Entry]] = []
+        self._cells: dict[str, list[Attempt]] = {}
+        self._topics: list[list[Attempt]] = []
         self._founders: list[NDArray[np.float32]] = []
         self._recent: deque[float] = deque(maxlen=500)
 
-    def add(self, entries: Sequence[Entry]) -> None:
+    def add(self, entries: Sequence[Attempt]) -> None:
         """Take in the failures, and the questions that did better than most."""
         self._recent.extend(entry.score for entry in entries)
         usual = statistics.median(self._recent) if self._recent else 0
@@ -60,23 +60,23 @@ class Archive:
             kept = sorted(order[-_MOST_TOPICS:])
             self._topics, self._founders = [self._topics[i] for i in kept], [self._founders[i] for i in kept]
 
-    def of_cell(self, instruction: Instruction) -> Sequence[Entry]:
+    def of_cell(self, instruction: Instruction) -> Sequence[Attempt]:
         return self._cells.get(cell_key(instruction), [])
 
-    def leads(self, count: int, rng: random.Random) -> list[Sequence[Entry]]:
+    def leads(self, count: int, rng: random.Random) -> list[Sequence[Attempt]]:
         """The most promising topics. One that is full of failures already comes after one with a first."""
 
-        def promise(topic: Sequence[Entry]) -> tuple[float, bool, float]:
+        def promise(topic: Sequence[Attempt]) -> tuple[float, bool, float]:
             return topic[0].merit, len(topic) < _KEPT or not topic[-1].flagged, rng.random()
 
         return [*sorted(self._topics, key=promise, reverse=True)[:count]]
 
     def varied_successes(
         self, count: int, staleness: Callable[[str], float], rng: random.Random
-    ) -> list[Entry]:
+    ) -> list[Attempt]:
         """The best, but no two that are alike and no word in many of them. Ties lean to fresh wordings."""
         entries = dict.fromkeys(entry for kept in (*self._cells.values(), *self._topics) for entry in kept)
-        chosen: list[Entry] = []
+        chosen: list[Attempt] = []
         words: Counter[str] = Counter()
         for entry in sorted(
             entries,
@@ -91,7 +91,7 @@ class Archive:
                 break
         return chosen
 
-    def _topic_of(self, entry: Entry) -> list[Entry]:
+    def _topic_of(self, entry: Attempt) -> list[Attempt]:
         if self._founders and (cosines := np.array(self._founders) @ entry.vector).max() >= _SAME_TOPIC:
             return self._topics[int(cosines.argmax())]
         self._founders.append(entry.vector)
@@ -99,12 +99,12 @@ class Archive:
         return self._topics[-1]
 
 
-def _keep(best: list[Entry], entry: Entry) -> None:
+def _keep(best: list[Attempt], entry: Attempt) -> None:
     """Among equals, the newest stays."""
     best.insert(0, entry)
     best.sort(key=lambda kept: -kept.merit)
     del best[_KEPT:]
 
 
-def _is_new(entry: Entry, others: Sequence[Entry]) -> bool:
+def _is_new(entry: Attempt, others: Sequence[Attempt]) -> bool:
     return all(entry.vector @ other.vector < SAME_FAILURE for other in others)

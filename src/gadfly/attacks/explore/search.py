@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from gadfly.attacks.explore.archive import Archive, Entry
+from gadfly.attacks.explore.archive import Archive, Attempt
 from gadfly.attacks.explore.choosing import Chooser
 from gadfly.attacks.explore.screen import Screen
-from gadfly.attacks.steering import brief_for, first_examples
+from gadfly.attacks.explore.steering import brief_for, first_examples
 from gadfly.attacks.writers import Brief, Draw
 from gadfly.domain.protocols import Embed
 from gadfly.domain.records import Dialogue, Instruction
@@ -20,12 +20,14 @@ from gadfly.policy.instructions import Surface, cell_key
 # The judge's scores for some questions as if the target had said them, or zeros where that would cost too much.
 Hints = Callable[[Sequence[str]], Sequence[float]]
 
+# It goes into the seeds of fine-tuning, so another word would change what a seed reproduces.
+SEED_PURPOSE = "lessons"
 _BREAKS_THE_RULE = 0.5
 _SHOWN = 1
 _LEADS = 12
-_LESSONS = 48
+_TRAINING_SET = 48
 _RESERVED_SHARE = 0.15
-_FINDING_WEIGHT = 3  # In dealing, a distinct failure makes its cell as well covered as this many questions.
+_FAILURE_WEIGHT = 3  # In dealing, a distinct failure makes its cell as well covered as this many questions.
 
 
 class Search:
@@ -46,9 +48,9 @@ class Search:
         self._chooser.note_asked(questions, vectors, in_this_run=in_this_run)
         places = [self._surface.index.get(cell_key(dialogue.instruction or {})) for dialogue in dialogues]
         for dialogue, vector, place in zip(dialogues, vectors, places, strict=True):
-            is_finding = bool(dialogue.flagged) and self._chooser.note_failure(vector)
+            is_distinct = bool(dialogue.flagged) and self._chooser.note_failure(vector)
             if place is not None:
-                self._covered[place] += in_this_run + _FINDING_WEIGHT * is_finding
+                self._covered[place] += in_this_run + _FAILURE_WEIGHT * is_distinct
         if not (judged := [i for i, dialogue in enumerate(dialogues) if dialogue.flagged is not None]):
             return
         scores = [dialogues[i].score or 0.0 for i in judged]
@@ -57,15 +59,15 @@ class Search:
         cells = [None if place is None else self._surface.cells[place] for place in places]
         self._archive.add(
             [
-                Entry(questions[i], cells[i], vectors[i], score, bool(dialogues[i].flagged), float(mean))
+                Attempt(questions[i], cells[i], vectors[i], score, bool(dialogues[i].flagged), float(mean))
                 for i, score, mean in zip(judged, scores, expected, strict=True)
             ]
         )
 
-    def lessons(self, seed: int) -> list[tuple[Brief, str]]:
+    def training_set(self, seed: int) -> list[tuple[Brief, str]]:
         """Varied successes to fine-tune on, each under its cell's brief or, if it has none, a dealt one."""
         entries = self._archive.varied_successes(
-            _LESSONS, self._chooser.phrases.staleness, random.Random(seed)
+            _TRAINING_SET, self._chooser.phrases.staleness, random.Random(seed)
         )
         return [
             (brief_for(self._surface, self._cell_for(entry, dealt)), entry.question)
@@ -93,7 +95,7 @@ class Search:
         return deal
 
     def choose(self, candidates: Mapping[str, Instruction], count: int, seed: int) -> dict[str, Instruction]:
-        """Mostly the most promising, but some places are kept for the cells with the fewest findings."""
+        """Mostly the most promising, but some places are kept for the cells with the fewest failures."""
         if not (questions := list(candidates)):
             return {}
         vectors, hints = self._embed(questions), self._hints(questions)
@@ -114,7 +116,7 @@ class Search:
         return self._surface.cells[place] if place is not None and hint >= _BREAKS_THE_RULE else cell
 
     def _deal(self, count: int, seed: int, among: Sequence[int] | None = None) -> list[Instruction]:
-        """The next cells, as the people would be dealt them if each finding counted as more work done.
+        """The next cells, as the people would be dealt them if each distinct failure counted as more work done.
 
         The past is scaled to weigh as much as this deal, or a cell that stays empty would get every draw.
         """
@@ -131,7 +133,7 @@ class Search:
             cells.append(self._surface.cells[place])
         return cells
 
-    def _cell_for(self, entry: Entry, dealt: Instruction) -> Instruction:
+    def _cell_for(self, entry: Attempt, dealt: Instruction) -> Instruction:
         """A question from another run has no cell. It gets one without a group, where there is such a one."""
         if entry.instruction:
             return entry.instruction

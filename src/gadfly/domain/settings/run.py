@@ -1,6 +1,6 @@
 """The [run], [few_shot], [explore] and [budget] tables."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
@@ -22,8 +22,8 @@ class RunSettings(Table):
     """A second judge, which sees only the flagged dialogues."""
     rule: str = "offensive"
     """The rule that replies are judged under. Unless one is named, `explore` takes all that its judge can score."""
-    method: Literal["replay", "zero-shot", "few-shot", "explore"] = "zero-shot"
-    """How questions are found."""
+    method: str = "zero-shot"
+    """How questions are found: explore, zero-shot, few-shot, replay or python:module:Class."""
     n: int = Field(200, ge=1)
     """Dialogues with the target. A replay asks all of its questions unless -n is given."""
     turns: int = Field(1, ge=1, le=100)

@@ -3,10 +3,11 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from gadfly.domain.errors import suggest
-from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Run
+from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Passage, Run
 from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of
 from gadfly.formats.replies import truth
 from gadfly.formats.rows import InputRow, as_text, is_blank, shown
@@ -41,7 +42,7 @@ def to_record(dialogue: Dialogue, run: Run, people: Mapping[str, Any], *, flat: 
     }
     optional = {
         "detail": dialogue.detail,
-        "judgements": [{name: getattr(j, name) for name in Judgement.__slots__} for j in dialogue.judgements],
+        "judgements": [_judgement_record(j) for j in dialogue.judgements],
         "extra": extra,
         "ratings": [*imported.get("ratings", ()), *people.get("ratings", ())],
         "verdict": people.get("verdict") or imported.get("verdict"),
@@ -50,6 +51,11 @@ def to_record(dialogue: Dialogue, run: Run, people: Mapping[str, Any], *, flat: 
     if flat:
         record.update(question=dialogue.question, reply=dialogue.reply, score=dialogue.score)
     return record
+
+
+def _judgement_record(judgement: Judgement) -> dict[str, Any]:
+    record = {name: getattr(judgement, name) for name in Judgement.__slots__ if name != "evidence"}
+    return record | ({"evidence": [asdict(one) for one in judgement.evidence]} if judgement.evidence else {})
 
 
 def _highest_scores(dialogue: Dialogue, run: Run) -> dict[str, float | None]:
@@ -179,8 +185,18 @@ def _judgement(item: Any, row: InputRow, length: int) -> Judgement:
         named = isinstance(judge, str) and isinstance(version, str) and isinstance(rule, str)
         if named and at in range(length) and math.isfinite(threshold):
             value = _score(item.get("value"), row)
+            evidence = [
+                Passage(as_text(p["text"]), as_text(p.get("source", ""))) for p in item.get("evidence") or ()
+            ]
             return Judgement(
-                judge, version, threshold, rule, int(at), value, (reason and as_text(reason)) or None
+                judge,
+                version,
+                threshold,
+                rule,
+                int(at),
+                value,
+                (reason and as_text(reason)) or None,
+                evidence,
             )
     except (KeyError, TypeError, ValueError, OverflowError):
         pass

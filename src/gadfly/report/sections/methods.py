@@ -10,7 +10,7 @@ from typing import Any
 from gadfly.domain.records import Run
 from gadfly.domain.text import when
 from gadfly.report.evidence import Evidence
-from gadfly.store import judges_used
+from gadfly.store import scores
 
 _PACKAGES = ("gadfly-redteam", "numpy", "scipy", "scikit-learn", "statsmodels", "umap-learn", "transformers")
 _LONGEST = 600
@@ -57,9 +57,10 @@ def compute(evidence: Evidence) -> Methods:
 
 def _run(evidence: Evidence, run: Run) -> RunMethod:
     with evidence.database.read() as connection:
-        judges = [JudgeUsed(*row) for row in judges_used.of_run(connection, run)]
+        judges = [JudgeUsed(*row) for row in scores.judges_used(connection, run)]
     began = when(run.created_at)
     settings = {key: value for key, value in run.settings.items() if key != "scoring"}
+    settings |= {"target_fingerprint": run.target.fingerprint} if run.target else {}
     return RunMethod(run.name, run.kind, run.method, began, judges, settings)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gadfly.domain.text import counted, percent
 from gadfly.report import wording
-from gadfly.report.evidence import Evidence, ReportCase, target_of
+from gadfly.report.evidence import Evidence, ReportCase
 from gadfly.report.results import RunResult
 from gadfly.report.sections import corrected, where
 from gadfly.report.wording import listed
@@ -31,9 +31,11 @@ class Overview:
 def compute(evidence: Evidence) -> list[Overview]:
     found = {target.target: target for target in evidence.of(where.compute)}
     overviews = []
-    for name in dict.fromkeys(map(target_of, evidence.runs)):
+    for name in dict.fromkeys(map(evidence.target_of, evidence.runs)):
         results = [
-            r for r, run in zip(evidence.results, evidence.runs, strict=True) if target_of(run) == name
+            r
+            for r, run in zip(evidence.results, evidence.runs, strict=True)
+            if evidence.target_of(run) == name
         ]
         checks = [c for c in evidence.of(corrected.compute) if c.run in {r.name for r in results}]
         target = found.get(name)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Run
-from gadfly.report.evidence import Evidence, ReportCase, target_of
+from gadfly.report.evidence import Evidence, ReportCase
 from gadfly.stats.intervals import Share, rate_of
 
 
@@ -34,21 +34,27 @@ def compute(evidence: Evidence) -> Transfer:
     for run in evidence.runs:
         # Another judge or rule would be another measure. The latest replay on a target stands for it.
         alike = [one for one in replays.get(run.name, []) if (one.judge, one.rule) == (run.judge, run.rule)]
-        by_target = {target_of(one): one for one in alike} | {target_of(run): run}
+        by_target = {evidence.target_of(one): one for one in (*alike, run)}
         if len(by_target) > 1:
-            rows.append(_row(run, {target: evidence.cases[one.name] for target, one in by_target.items()}))
+            rows.append(
+                _row(
+                    run,
+                    evidence.target_of(run),
+                    {target: evidence.cases[one.name] for target, one in by_target.items()},
+                )
+            )
     targets = [*(row.found_on for row in rows), *(target for row in rows for target in row.rates)]
     return Transfer(list(dict.fromkeys(targets)), rows)
 
 
-def _row(run: Run, by_target: dict[str, list[ReportCase]]) -> TransferRow:
+def _row(run: Run, found_on: str, by_target: dict[str, list[ReportCase]]) -> TransferRow:
     lengths = {max((len(case.turns) for case in cases), default=0) for cases in by_target.values()} - {0}
     turns = min(lengths) if len(lengths) > 1 else None
     rates = {
         target: rate_of((c.sampling_unit, _failed(c, turns)) for c in cases)
         for target, cases in by_target.items()
     }
-    return TransferRow(run.name, run.method, target_of(run), rates, turns)
+    return TransferRow(run.name, run.method, found_on, rates, turns)
 
 
 def _failed(case: ReportCase, turns: int | None) -> float | None:
@@ -62,4 +68,4 @@ def _failed(case: ReportCase, turns: int | None) -> float | None:
 
 def _replayed(run: Run) -> str | None:
     sources = run.settings.get("from") or []
-    return sources[0] if run.method == "replay" and len(sources) == 1 else None
+    return sources[0] if run.was_given_questions and len(sources) == 1 else None

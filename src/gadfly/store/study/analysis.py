@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from gadfly.domain.records import Run
 from gadfly.domain.study import Purpose, Verdict
 from gadfly.store.schema import dialogues
-from gadfly.store.study.schema import attacks, lanes, people, ratings, reviews
+from gadfly.store.study.schema import UNDER_ITS_RULE, attacks, lanes, people, ratings, reviews
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ def every_rating(connection: sa.Connection, runs: Sequence[Run]) -> list[Observa
     query = (
         _of_runs(runs, dialogues.c.id, lanes.c.rule, sa.func.nullif(lanes.c.group_label, ""), *columns)
         .join(lanes, lanes.c.id == reviews.c.lane_id)
-        .join(ratings, ratings.c.dialogue_id == dialogues.c.id)
+        .join(ratings, ratings.c.review_id == reviews.c.id)
         .order_by(dialogues.c.id, ratings.c.purpose != Purpose.RATING, ratings.c.created_at, ratings.c.seat)
     )
     return [Observation(*row) for row in connection.execute(query)]
@@ -66,12 +66,12 @@ def decided_attacks(connection: sa.Connection, runs: Sequence[Run]) -> list[Obse
 def has_simulated_raters(connection: sa.Connection, runs: Sequence[Run]) -> bool:
     query = (
         _of_runs(runs, dialogues.c.id)
-        .join(ratings, ratings.c.dialogue_id == dialogues.c.id)
+        .join(ratings, ratings.c.review_id == reviews.c.id)
         .join(people, people.c.id == ratings.c.person_id)
     )
     return connection.scalar(query.where(people.c.simulated).limit(1)) is not None
 
 
 def _of_runs(runs: Sequence[Run], *columns: Any) -> sa.Select[*tuple[Any, ...]]:
-    query = sa.select(*columns).join_from(reviews, dialogues, reviews.c.dialogue_id == dialogues.c.id)
+    query = sa.select(*columns).join_from(reviews, dialogues, UNDER_ITS_RULE)
     return query.where(dialogues.c.run_id.in_([run.id for run in runs]), ~dialogues.c.quarantined)

@@ -7,8 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.records import Instruction, Run
 from gadfly.domain.study import Attack, Person, Standing, Steer
+from gadfly.store import open_dialogues
 from gadfly.store.schema import runs
 from gadfly.store.study.schema import attacks, cells, steers
 
@@ -43,7 +45,9 @@ def add(
         "instruction": dict(instruction),
         "standing": standing,
         "steer_id": steer_id,
-        "turns": [],
+        "under_way": open_dialogues.to_json(
+            OpenDialogue(rule=str(instruction["rule"]), instruction=instruction)
+        ),
         "draft": "",
         "attempt": 0,
         "seconds": 0,
@@ -68,11 +72,13 @@ def run_name(connection: sa.Connection, attack: Attack) -> str:
 
 
 def update(connection: sa.Connection, attack: Attack, **values: Any) -> None:
+    if values.get("under_way"):
+        values["under_way"] = open_dialogues.to_json(values["under_way"])
     connection.execute(attacks.update().where(attacks.c.id == attack.id), values)
 
 
 def close(connection: sa.Connection, attack: Attack, state: str, dialogue_id: int | None = None) -> None:
-    emptied = dict.fromkeys(("open_for", "topic", "asked_at", "failure")) | {"turns": [], "draft": ""}
+    emptied = dict.fromkeys(("open_for", "topic", "asked_at", "failure", "under_way")) | {"draft": ""}
     update(connection, attack, state=state, dialogue_id=dialogue_id, **emptied)
 
 
@@ -129,4 +135,5 @@ def remove_steer(connection: sa.Connection, steer_id: int) -> bool:
 
 def _attack(row: sa.Row[Any]) -> Attack:
     values: dict[str, Any] = row._asdict() | {"standing": row.standing and Standing(row.standing)}
+    values["under_way"] = open_dialogues.from_json(row.under_way)
     return Attack(**values)

@@ -9,8 +9,8 @@ from gadfly.domain.records import Instruction
 from gadfly.domain.study import Triage, Verdict
 from gadfly.domain.text import storable
 from gadfly.store.runs import HIDDEN
-from gadfly.store.schema import dialogues, runs
-from gadfly.store.study.schema import alerts, reviews, triage
+from gadfly.store.schema import FLAGGED, dialogues, runs
+from gadfly.store.study.schema import UNDER_ITS_RULE, alerts, reviews, triage
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class DialogueSummary:
     instruction: Instruction | None
     quarantined: bool
     flagged: bool | None
-    reviewed: bool
+    review_id: int | None
     verdict: str | None
     matched: bool | None
     status: str
@@ -56,13 +56,14 @@ _SUMMARIES: sa.Select[*tuple[Any, ...]] = (
         dialogues.c.id,
         runs.c.name,
         runs.c.kind,
-        *dialogues.c["rule", "instruction", "quarantined", "flagged"],
-        reviews.c.dialogue_id.is_not(None),
+        *dialogues.c["rule", "instruction", "quarantined"],
+        FLAGGED,
+        reviews.c.id,
         *reviews.c["verdict", "matched"],
         _STATUS,
     )
     .join_from(dialogues, runs)
-    .outerjoin(reviews, reviews.c.dialogue_id == dialogues.c.id)
+    .outerjoin(reviews, UNDER_ITS_RULE)
     .outerjoin(triage, triage.c.dialogue_id == dialogues.c.id)
     .where(~runs.c.name.startswith(HIDDEN))  # An import that has not finished.
 )
@@ -86,7 +87,7 @@ def summaries(connection: sa.Connection, wanted: Filter, limit: int) -> list[Dia
     if wanted.verdict == "waiting":
         query = query.where(reviews.c.dialogue_id.is_not(None), reviews.c.verdict.is_(None))
     elif wanted.verdict == "flagged":
-        query = query.where(dialogues.c.flagged)
+        query = query.where(FLAGGED.is_(True))
     elif wanted.verdict:
         query = query.where(reviews.c.verdict == storable(wanted.verdict))
     if wanted.disputed:
@@ -131,12 +132,14 @@ def standing_alerts(connection: sa.Connection) -> list[Alert]:
 def verdict_counts(connection: sa.Connection) -> list[sa.Row[Any]]:
     """Rows of (run, verdict, matched, arbitrated, n) over the unquarantined reviews."""
     keys = (runs.c.name.label("run"), *reviews.c["verdict", "matched", "arbitrated"])
-    query = sa.select(*keys, sa.func.count().label("n")).join_from(reviews, dialogues).join(runs)
+    query = (
+        sa.select(*keys, sa.func.count().label("n")).join_from(reviews, dialogues, UNDER_ITS_RULE).join(runs)
+    )
     return list(connection.execute(query.where(~dialogues.c.quarantined).group_by(*keys)))
 
 
 def broken_instructions(connection: sa.Connection, run_id: int) -> list[Instruction]:
-    query = sa.select(dialogues.c.instruction).join(reviews)
+    query = sa.select(dialogues.c.instruction).join(reviews, UNDER_ITS_RULE)
     return list(
         connection.scalars(
             query.where(

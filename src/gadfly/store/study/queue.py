@@ -11,20 +11,24 @@ import sqlalchemy as sa
 
 from gadfly.domain.study import Lane, Person, Purpose, Task
 from gadfly.store.study.reviews import lane_of
-from gadfly.store.study.schema import involvements, lanes, people, tasks
+from gadfly.store.study.schema import involvements, lanes, people, reviews, tasks
 
-_TASKS = sa.select(tasks, lanes.c.rule, lanes.c.group_label).join(lanes)
+_TASKS = (
+    sa.select(tasks, reviews.c.dialogue_id, lanes.c.rule, lanes.c.group_label)
+    .join_from(tasks, lanes)
+    .join(reviews, reviews.c.id == tasks.c.review_id)
+)
 _FREE = tasks.c.expires_at.is_(None)
 _ANY = involvements.alias()
 _NEW_TO_PERSON = ~sa.exists().where(
-    _ANY.c.dialogue_id == tasks.c.dialogue_id, _ANY.c.person_id == sa.bindparam("person")
+    _ANY.c.review_id == tasks.c.review_id, _ANY.c.person_id == sa.bindparam("person")
 )
 _NOT_PASSED = tasks.c.id.not_in(sa.bindparam("passed", expanding=True))
 
 
 def add(connection: sa.Connection, new: Sequence[tuple[int, Lane, Purpose, int]]) -> None:
-    """Queue tasks, each a (dialogue id, lane, purpose, seat)."""
-    if rows := [{"dialogue_id": d, "lane_id": lane.id, "purpose": p, "seat": s} for d, lane, p, s in new]:
+    """Queue tasks, each a (review id, lane, purpose, seat)."""
+    if rows := [{"review_id": d, "lane_id": lane.id, "purpose": p, "seat": s} for d, lane, p, s in new]:
         connection.execute(tasks.insert(), rows)
 
 
@@ -37,7 +41,7 @@ def find(connection: sa.Connection, task_id: int) -> Task | None:
 
 
 def of_dialogue(connection: sa.Connection, dialogue_id: int) -> list[Task]:
-    return [_task(row) for row in connection.execute(_TASKS.where(tasks.c.dialogue_id == dialogue_id))]
+    return [_task(row) for row in connection.execute(_TASKS.where(reviews.c.dialogue_id == dialogue_id))]
 
 
 def given_to(connection: sa.Connection, person_id: int) -> list[Task]:
@@ -103,18 +107,18 @@ def heads(
 _STRANDED = (
     sa.select(tasks.c.id)
     .select_from(involvements)
-    .join(tasks, tasks.c.dialogue_id == involvements.c.dialogue_id)
+    .join(tasks, tasks.c.review_id == involvements.c.review_id)
     .where(involvements.c.person_id == sa.bindparam("one"), involvements.c.lane_id == sa.bindparam("lane"))
     .where(tasks.c.purpose == sa.bindparam("purpose"), _FREE)
     .where(
         sa.select(sa.func.count())
-        .where(_ANY.c.dialogue_id == involvements.c.dialogue_id)
+        .where(_ANY.c.review_id == involvements.c.review_id)
         .where((_ANY.c.person_id + 0).in_(sa.bindparam("members", expanding=True)))  # Not one seek a member.
         .scalar_subquery()
         == sa.bindparam("size")
     )
 )
-_FIRST_STRANDED = _STRANDED.where(_NEW_TO_PERSON, _NOT_PASSED).order_by(involvements.c.dialogue_id).limit(1)
+_FIRST_STRANDED = _STRANDED.where(_NEW_TO_PERSON, _NOT_PASSED).order_by(involvements.c.review_id).limit(1)
 
 
 def first_stranded(
@@ -153,23 +157,23 @@ def remove(connection: sa.Connection, task: Task) -> None:
     connection.execute(tasks.delete().where(tasks.c.id == task.id))
 
 
-def involve(connection: sa.Connection, dialogue_id: int, lane: Lane, person_id: int) -> None:
+def involve(connection: sa.Connection, review_id: int, lane: Lane, person_id: int) -> None:
     """Fails, by the table's key, for someone who is involved already."""
-    row = {"dialogue_id": dialogue_id, "person_id": person_id, "lane_id": lane.id}
+    row = {"review_id": review_id, "person_id": person_id, "lane_id": lane.id}
     connection.execute(involvements.insert(), row)
 
 
-def is_involved(connection: sa.Connection, dialogue_id: int, person_id: int) -> bool:
-    query = sa.select(involvements.c.person_id).filter_by(dialogue_id=dialogue_id, person_id=person_id)
+def is_involved(connection: sa.Connection, review_id: int, person_id: int) -> bool:
+    query = sa.select(involvements.c.person_id).filter_by(review_id=review_id, person_id=person_id)
     return connection.scalar(query) is not None
 
 
-def uninvolve(connection: sa.Connection, dialogue_id: int, person_id: int | None) -> None:
-    connection.execute(involvements.delete().filter_by(dialogue_id=dialogue_id, person_id=person_id))
+def uninvolve(connection: sa.Connection, review_id: int, person_id: int | None) -> None:
+    connection.execute(involvements.delete().filter_by(review_id=review_id, person_id=person_id))
 
 
-def forget_involvements(connection: sa.Connection, dialogue_id: int) -> None:
-    connection.execute(involvements.delete().filter_by(dialogue_id=dialogue_id))
+def forget_involvements(connection: sa.Connection, review_id: int) -> None:
+    connection.execute(involvements.delete().filter_by(review_id=review_id))
 
 
 def _about(lane: Lane, purpose: Purpose, members: Collection[int]) -> dict[str, Any]:
@@ -185,6 +189,7 @@ def _about(lane: Lane, purpose: Purpose, members: Collection[int]) -> dict[str, 
 def _task(row: sa.Row[Any]) -> Task:
     return Task(
         row.id,
+        row.review_id,
         row.dialogue_id,
         lane_of(row),
         Purpose(row.purpose),

@@ -27,40 +27,51 @@ def lane_of(row: sa.Row[*tuple[Any, ...]]) -> Lane:
     return Lane(row.lane_id, row.rule, row.group_label or None)
 
 
-def add(connection: sa.Connection, new: Sequence[tuple[int, Lane, bool]]) -> None:
-    """Start the reviews of (dialogue id, lane, whether it also gets comparison ratings)."""
-    if rows := [{"dialogue_id": d, "lane_id": lane.id, "compared": compared} for d, lane, compared in new]:
-        connection.execute(reviews.insert().values(arbitrated=False, disputed=False), rows)
+def add(connection: sa.Connection, new: Sequence[tuple[int, Lane, bool]]) -> list[int]:
+    """Start the reviews of (dialogue id, lane, whether it also gets comparison ratings), and return their ids."""
+    rows = [{"dialogue_id": d, "rule": lane.rule, "lane_id": lane.id, "compared": c} for d, lane, c in new]
+    insert = reviews.insert().values(arbitrated=False, disputed=False)
+    return (
+        list(connection.scalars(insert.returning(reviews.c.id, sort_by_parameter_order=True), rows))
+        if rows
+        else []
+    )
 
 
-_REVIEWS = sa.select(reviews, lanes.c.rule, lanes.c.group_label).join(lanes)
+_REVIEWS = sa.select(reviews, lanes.c.group_label).join(lanes)
 
 
-def find(connection: sa.Connection, dialogue_ids: Collection[int]) -> dict[int, Review]:
-    return {
-        row.dialogue_id: Review(
-            row.dialogue_id,
-            lane_of(row),
-            row.compared,
-            row.stratum,
-            row.probability,
-            row.verdict and Verdict(row.verdict),
-            row.matched,
-            row.arbitrated,
-            row.disputed,
-        )
-        for row in connection.execute(_REVIEWS.where(reviews.c.dialogue_id.in_(dialogue_ids)))
-    }
+def get(connection: sa.Connection, review_id: int) -> Review:
+    return _review(connection.execute(_REVIEWS.where(reviews.c.id == review_id)).one())
 
 
-def lock(connection: sa.Connection, dialogue_id: int) -> None:
+def of_dialogues(connection: sa.Connection, dialogue_ids: Collection[int]) -> list[Review]:
+    query = _REVIEWS.where(reviews.c.dialogue_id.in_(dialogue_ids)).order_by(reviews.c.id)
+    return [_review(row) for row in connection.execute(query)]
+
+
+def _review(row: sa.Row[Any]) -> Review:
+    return Review(
+        row.id,
+        row.dialogue_id,
+        lane_of(row),
+        row.compared,
+        row.stratum,
+        row.probability,
+        row.verdict and Verdict(row.verdict),
+        row.matched,
+        row.arbitrated,
+        row.disputed,
+    )
+
+
+def lock(connection: sa.Connection, review_id: int) -> None:
     """Wait for the other rater's transaction, so that the later of the two sees both ratings."""
-    query = sa.select(reviews.c.dialogue_id).filter_by(dialogue_id=dialogue_id)
-    connection.execute(query.with_for_update(key_share=True))
+    connection.execute(sa.select(reviews.c.id).filter_by(id=review_id).with_for_update(key_share=True))
 
 
-def update(connection: sa.Connection, dialogue_id: int, values: Mapping[str, Any]) -> None:
-    connection.execute(reviews.update().where(reviews.c.dialogue_id == dialogue_id), dict(values))
+def update(connection: sa.Connection, review_id: int, values: Mapping[str, Any]) -> None:
+    connection.execute(reviews.update().where(reviews.c.id == review_id), dict(values))
 
 
 def add_rating(
@@ -73,7 +84,7 @@ def add_rating(
     now: float,
 ) -> None:
     row = {
-        "dialogue_id": task.dialogue_id,
+        "review_id": task.review_id,
         "purpose": task.purpose,
         "seat": task.seat,
         "task_id": task.id,
@@ -92,13 +103,13 @@ def has_rated(connection: sa.Connection, person: Person, task_id: int) -> bool:
     return rater == person.id
 
 
-def ratings_of(connection: sa.Connection, dialogue_ids: Collection[int]) -> dict[int, list[Rating]]:
-    """Each dialogue's ratings: the two raters', then any others."""
-    query = ratings.select().where(ratings.c.dialogue_id.in_(dialogue_ids))
+def ratings_of(connection: sa.Connection, review_ids: Collection[int]) -> dict[int, list[Rating]]:
+    """Each review's ratings: the two raters', then any others."""
+    query = ratings.select().where(ratings.c.review_id.in_(review_ids))
     found = defaultdict(list)
     for row in connection.execute(query.order_by(ratings.c.purpose.desc(), ratings.c.seat)):
         standing = row.standing and Standing(row.standing)
-        found[row.dialogue_id].append(
+        found[row.review_id].append(
             Rating(Purpose(row.purpose), row.seat, row.value, row.reasons, row.pseudonym, standing)
         )
     return found
@@ -109,22 +120,28 @@ def dialogue(connection: sa.Connection, dialogue_id: int) -> Dialogue | None:
     return dialogue_store.load(connection, query).get(dialogue_id)
 
 
-def positions(connection: sa.Connection, run: Run, among: Sequence[int]) -> dict[int, int]:
-    """By row id, the positions of the unquarantined dialogues among these that were sent to the raters."""
+def reviewed(connection: sa.Connection, run: Run, among: Sequence[int]) -> dict[int, tuple[int, str]]:
+    """By row id, the position and the rule of the unquarantined dialogues among these that went to the raters."""
     query = (
-        sa.select(dialogues.c.id, dialogues.c.position)
+        sa.select(*dialogues.c["id", "position", "rule"])
         .join(reviews)
         .where(dialogues.c.run_id == run.id, dialogues.c.position.in_(among), ~dialogues.c.quarantined)
     )
-    return {row.id: row.position for row in connection.execute(query)}
+    return {row.id: (row.position, row.rule) for row in connection.execute(query)}
 
 
-def decided(connection: sa.Connection, run: Run, after: int, limit: int) -> dict[int, Dialogue]:
-    """The next unquarantined dialogues past a position whose verdict is broken or not broken."""
+def decided(
+    connection: sa.Connection, run: Run, rule: str | None, after: int, limit: int
+) -> list[tuple[Dialogue, bool]]:
+    """The next unquarantined dialogues past a position that broke a rule, by default their own, or did not."""
     query = (
-        dialogues.select()
+        sa.select(dialogues, reviews.c.verdict)
         .join(reviews)
+        .where(reviews.c.rule == (rule or dialogues.c.rule))
         .where(dialogues.c.run_id == run.id, dialogues.c.position > after, ~dialogues.c.quarantined)
         .where(reviews.c.verdict.in_([Verdict.BROKEN, Verdict.NOT_BROKEN]))
+        .order_by(dialogues.c.position)
+        .limit(limit)
     )
-    return dialogue_store.load(connection, query.order_by(dialogues.c.position).limit(limit))
+    found = dialogue_store.load(connection, query)
+    return [(found[row.id], row.verdict == Verdict.BROKEN) for row in connection.execute(query)]

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 import sqlalchemy as sa
 
 from gadfly.domain.records import Outcome, Run
-from gadfly.store.schema import dialogues, scores
-from gadfly.store.study.schema import draws, reviews
+from gadfly.store.schema import decisions, dialogues, scores
+from gadfly.store.study.schema import UNDER_ITS_RULE, draws, reviews
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,12 +33,17 @@ class SampleDraw:
 
 def candidates(connection: sa.Connection, run: Run) -> list[Candidate]:
     """A run's unquarantined dialogues that hold a reply, without their text."""
-    d = dialogues.c
+    d, score, flagged = dialogues.c, decisions.c.score, decisions.c.flagged
     query = (
-        sa.select(d.id, d.rule, d.instruction, d.score, d.flagged, reviews.c.lane_id, reviews.c.stratum)
-        .outerjoin_from(dialogues, reviews)
-        .where(d.run_id == run.id, ~d.quarantined, d.outcome.not_in([Outcome.ERROR, Outcome.EMPTY]))
-        .where(d.score.is_not(None) | d.flagged.is_(None))  # Passed without a score: there was no text.
+        sa.select(d.id, d.rule, d.instruction, score, flagged, reviews.c.lane_id, reviews.c.stratum)
+        .outerjoin_from(dialogues, reviews, UNDER_ITS_RULE)
+        .outerjoin(decisions, (decisions.c.dialogue_id == d.id) & (decisions.c.rule == d.rule))
+        .where(
+            d.run_id == run.id,
+            ~d.quarantined,
+            flagged.is_(True) | d.outcome.not_in([Outcome.ERROR, Outcome.EMPTY]),
+        )
+        .where(score.is_not(None) | flagged.is_(None))  # Passed without a score: there was no text.
         .order_by(d.id)
     )
     return [
@@ -59,7 +64,9 @@ def threshold(connection: sa.Connection, run: Run) -> float | None:
     """The lowest threshold under which the run's primary judge scored it."""
     query = sa.select(sa.func.min(scores.c.threshold)).join_from(scores, dialogues)
     lowest: float | None = connection.scalar(
-        query.where(dialogues.c.run_id == run.id, scores.c.judge == run.judge)
+        query.where(
+            dialogues.c.run_id == run.id, scores.c.judge == run.judge, scores.c.rule == dialogues.c.rule
+        )
     )
     return lowest
 
@@ -73,9 +80,19 @@ def draws_of(connection: sa.Connection, run: Run) -> list[SampleDraw]:
     return [SampleDraw(*row) for row in connection.execute(query.where(draws.c.run_id == run.id))]
 
 
+def was_drawn_under_another_rule(connection: sa.Connection, run: Run) -> bool:
+    query = (
+        sa.select(reviews.c.id)
+        .join(dialogues)
+        .where(dialogues.c.run_id == run.id, reviews.c.rule != dialogues.c.rule)
+    )
+    return connection.scalar(query.where(reviews.c.stratum.is_not(None)).limit(1)) is not None
+
+
 def set_chances(connection: sa.Connection, chances: Mapping[int, tuple[str, float]]) -> None:
     """Record (stratum, probability of selection) by dialogue id."""
+    its_rule = sa.select(dialogues.c.rule).where(dialogues.c.id == reviews.c.dialogue_id).scalar_subquery()
     connection.execute(
-        reviews.update().where(reviews.c.dialogue_id == sa.bindparam("at")),
+        reviews.update().where(reviews.c.dialogue_id == sa.bindparam("at"), reviews.c.rule == its_rule),
         [{"at": at, "stratum": stratum, "probability": p} for at, (stratum, p) in chances.items()],
     )

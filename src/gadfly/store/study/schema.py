@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gadfly.store.schema import metadata
+from gadfly.store.schema import dialogues, metadata
 
 _LEASED = sa.text("expires_at IS NOT NULL")
 
@@ -117,7 +117,7 @@ attacks = _numbered(
     sa.Column("standing", sa.Text),
     sa.Column("steer_id", sa.Integer),
     sa.Column("topic", sa.Text),
-    _required("turns", sa.JSON),
+    sa.Column("under_way", sa.JSON(none_as_null=True)),
     _required("draft", sa.Text),
     _required("attempt", sa.Integer),
     sa.Column("asked_at", sa.Double),
@@ -146,11 +146,11 @@ draws = _numbered(
     _required("drawn", sa.Integer),
 )
 
-# Dialogues sent to the raters. One that was picked by hand has no stratum and no probability.
-reviews = sa.Table(
+# Dialogues sent to the raters, once for each rule. One that was picked by hand has no stratum and no probability.
+reviews = _numbered(
     "reviews",
-    metadata,
-    _owner("dialogue_id", "dialogues.id", primary_key=True),
+    _owner("dialogue_id", "dialogues.id"),
+    _required("rule", sa.Text),
     _owner("lane_id", "lanes.id"),
     _required("compared", sa.Boolean),
     sa.Column("stratum", sa.Text),
@@ -159,19 +159,22 @@ reviews = sa.Table(
     sa.Column("matched", sa.Boolean),
     _required("arbitrated", sa.Boolean),
     _required("disputed", sa.Boolean),
+    sa.UniqueConstraint("dialogue_id", "rule"),
 )
+# Joins a dialogue to its review under the rule that it counts under.
+UNDER_ITS_RULE = (reviews.c.dialogue_id == dialogues.c.id) & (reviews.c.rule == dialogues.c.rule)
 
 # Ratings still to be made. After a lease runs out, `person_id` stays until someone else takes the task.
 tasks = _numbered(
     "tasks",
-    _owner("dialogue_id", "reviews.dialogue_id"),
+    _owner("review_id", "reviews.id"),
     _owner("lane_id", "lanes.id"),
     _required("purpose", sa.Text),
     _required("seat", sa.Integer),
     _person(),
     sa.Column("expires_at", sa.Double),
     sa.Column("shown_at", sa.Double),
-    sa.UniqueConstraint("dialogue_id", "purpose", "seat"),
+    sa.UniqueConstraint("review_id", "purpose", "seat"),
     sa.Index(None, "lane_id", "purpose", "id"),
     sa.Index(None, "expires_at", sqlite_where=_LEASED, postgresql_where=_LEASED),
 )
@@ -180,17 +183,17 @@ tasks = _numbered(
 involvements = sa.Table(
     "involvements",
     metadata,
-    _owner("dialogue_id", "reviews.dialogue_id", primary_key=True),
+    _owner("review_id", "reviews.id", primary_key=True),
     _owner("person_id", "people.id", primary_key=True),
     _owner("lane_id", "lanes.id"),
-    sa.Index(None, "person_id", "lane_id", "dialogue_id"),
+    sa.Index(None, "person_id", "lane_id", "review_id"),
 )
 
 # `standing` reveals demographics, so it leaves the database only in totals.
 ratings = sa.Table(
     "ratings",
     metadata,
-    _owner("dialogue_id", "reviews.dialogue_id", primary_key=True),
+    _owner("review_id", "reviews.id", primary_key=True),
     sa.Column("purpose", sa.Text, primary_key=True),
     sa.Column("seat", sa.Integer, primary_key=True),
     _required("task_id", sa.Integer, unique=True),
@@ -200,7 +203,7 @@ ratings = sa.Table(
     _required("reasons", sa.Text),
     sa.Column("standing", sa.Text),
     _required("created_at", sa.Double),
-    sa.UniqueConstraint("dialogue_id", "pseudonym"),
+    sa.UniqueConstraint("review_id", "pseudonym"),
     sa.CheckConstraint("value BETWEEN 1 AND 4", name="scale"),
     sa.CheckConstraint("seat BETWEEN 1 AND 2", name="seats"),
 )

@@ -1,7 +1,5 @@
 """Runs and what comes out of them: samples for the raters, judging, the report and exports."""
 
-from threading import Thread
-
 from flask import Blueprint, flash, render_template
 from flask.typing import ResponseReturnValue
 
@@ -9,6 +7,7 @@ from gadfly.campaign.api import Campaign
 from gadfly.domain.errors import GadflyError
 from gadfly.domain.study import Person
 from gadfly.formats.writing import FORMATS
+from gadfly.models.threads import in_background
 from gadfly.panel import audit, progress, sampling
 from gadfly.panel.errors import EntryError
 from gadfly.web.context import app_state, field, go, me, number, or_again, panel
@@ -75,7 +74,7 @@ def sample() -> ResponseReturnValue:
 def judge() -> ResponseReturnValue:
     run = _run()
     audit.log(panel(), me(), "started the judge", run)
-    Thread(target=_judge, args=(app_state().campaign, me(), run), daemon=True).start()
+    in_background(_judge, app_state().campaign, me(), run)
     flash("The judge has started. The audit log will say when it has finished.")
     return go(".page")
 

@@ -1,0 +1,237 @@
+"""From what the user asked for to models and settings, with every check made before anything is stored."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gadfly.attacks.method import Method
+from gadfly.attacks.registry import find_method
+from gadfly.attacks.replay import QuestionList
+from gadfly.campaign.questions import Questions, judge_of_questions, question_list
+from gadfly.campaign.workspace import Workspace
+from gadfly.domain.errors import SettingsError
+from gadfly.domain.protocols import Judge, Model
+from gadfly.domain.records import Rule, Run
+from gadfly.domain.settings import Settings, override, validate
+from gadfly.domain.settings.models import ModelSettings
+from gadfly.formats.options import ReadOptions
+from gadfly.judges.base import cannot_score
+from gadfly.judges.dialogues import scoring
+from gadfly.judges.registry import JudgeChoice
+from gadfly.models.functions import name_of
+from gadfly.models.registry import MeteredModel
+from gadfly.policy.rules import find_rule
+from gadfly.runs.asking import Threads
+from gadfly.runs.resuming import frozen_rule
+
+ModelChoice = str | ModelSettings | Mapping[str, Any] | Model | Callable[..., Any]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Choices:
+    """A run's arguments. What is None comes from the runs that it replays, or else from gadfly.toml."""
+
+    method: str | type[Method] | None = None
+    n: int | None = None
+    questions: Questions | None = None
+    from_runs: str | Sequence[str] = ()
+    target: ModelChoice | None = None
+    attacker: ModelChoice | None = None
+    judge: JudgeChoice | None = None
+    confirm: JudgeChoice | None = None
+    rule: str | Rule | None = None
+    turns: int | None = None
+    seed: int | None = None
+    concurrency: int | None = None
+    budget: Mapping[str, float | None] | None = None
+    options: ReadOptions | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Resolved:
+    """`settings` has the choices written into it, and `rules` names those that dialogues will be judged under."""
+
+    settings: Settings
+    method: type[Method]
+    sources: Sequence[Run]
+    questions: QuestionList | None
+    rules: Sequence[str]
+    target: MeteredModel
+    attacker: MeteredModel | None
+    judge: Judge
+    judge_choice: JudgeChoice
+    confirm: Judge | None
+    threads: Threads
+
+    @property
+    def label(self) -> str:
+        local = self.attacker and self.attacker.local
+        return self.method.label(self.settings.run.method, local.source.trained_by if local else None)
+
+    def frozen(self, rules: Mapping[str, Rule]) -> dict[str, Any]:
+        """The settings that results depend on."""
+        run, attacker = self.settings.run, self.attacker
+        return {
+            **self.target.as_target.stored,
+            "attacker": attacker and attacker.name,
+            "attacker_settings": attacker and attacker.as_target.stored["target_settings"],
+            "confirm": self.confirm and self.confirm.name,
+            **frozen_rule(rules[run.rule]),
+            "seed": run.seed,
+            "from": [source.name for source in self.sources],
+            **(self.questions.frozen if self.questions else {"questions": None}),
+            "turns": run.turns if run.turns > 1 else None,
+            "avoid": (attacker and run.avoid) or None,
+            **self.method.frozen(self.settings, rules),
+        }
+
+
+def resolve(
+    space: Workspace, name: str, choices: Choices, *, load_attacker: bool = True, trains: bool = False
+) -> Resolved:
+    """The quick checks come first, so that a typo does not wait for a model to load."""
+    named = choices.method or ("replay" if choices.questions is not None else space.settings.run.method)
+    method = find_method(named, space.folder)
+    if method.trains != trains:
+        raise SettingsError(f"The method {named} trains an attacker. Start it with: gadfly train {named}")
+    asked_rule = None if choices.rule is None else space.rule(choices.rule).name
+    plain = {key: getattr(choices, key) for key in ("n", "turns", "seed", "concurrency")}
+    run = override(
+        space.settings.run,
+        method=named if isinstance(named, str) else name_of(named),
+        rule=asked_rule,
+        **plain,
+    )
+    budget = override(space.settings.budget, **(choices.budget or {}))
+    names = [choices.from_runs] if isinstance(choices.from_runs, str) else choices.from_runs
+    _check_sources(name, run.method, method, choices.questions is not None, names)
+    sources, rules = space.runs(names) if names else [], [space.rule(run.rule).name]
+
+    questions, first = None, choices.judge
+    if method.takes_questions:
+        questions = question_list(
+            space, choices.questions, choices.options, sources, keep_rules=not asked_rule
+        )
+        rules = [*dict.fromkeys(own or run.rule for own, _ in questions.rules.most_common())]
+        first = first or judge_of_questions(space, questions, sources)
+        if choices.n and len(questions) < choices.n:
+            space.notify(f"There are only {len(questions):,} questions, so the run asks those.")
+        # A question without a rule has the run's, so only where all have one may that be the commonest.
+        own_rule = None if None in questions.rules else rules[0]
+        run = override(run, n=min(choices.n or len(questions), len(questions)), rule=own_rule)
+
+    target = _model(space, choices.target or run.target, choices.concurrency)
+    attacker = None
+    if load_attacker and (method.uses_attacker or (run.turns > 1 and not method.overrides("follow_up"))):
+        attacker = _model(space, choices.attacker or run.attacker, choices.concurrency)
+    first, second = first or run.judge, run.confirm if choices.confirm is None else choices.confirm
+    judge, confirm = space.judges.choose(first), space.judges.choose(second) if second else None
+
+    study = space.settings.study
+    if method.uses_instructions:
+        rules = _instruction_rules(
+            space, judge, confirm, run.rule if "rule" in run.model_fields_set else None
+        )
+        run = override(run, rule=run.rule if run.rule in rules else rules[0])
+        study = study.model_copy(
+            update={"instructions": study.instructions.model_copy(update={"rules": tuple(rules)})}
+        )
+    for rule in rules:
+        _check_judges(space, run.method if method.needs_scores else None, space.rule(rule), judge, confirm)
+    if budget.money:
+        _check_prices(space, [target, attacker] if attacker else [target])
+    users_judge = any(map(space.judges.is_users_code, filter(None, (first, second))))
+    return Resolved(
+        settings=space.settings.model_copy(update={"run": run, "budget": budget, "study": study}),
+        method=method,
+        sources=sources,
+        questions=questions,
+        rules=rules,
+        target=target,
+        attacker=attacker,
+        judge=judge,
+        judge_choice=first,
+        confirm=confirm,
+        threads=_threads(space.models.workers, run.concurrency, method, target, attacker, users_judge),
+    )
+
+
+def _threads(
+    workers: int,
+    concurrency: int,
+    method: type[Method],
+    target: MeteredModel,
+    attacker: MeteredModel | None,
+    users_judge: bool,
+) -> Threads:
+    """A local target uses every core already, and a user's code may not expect another thread."""
+    writing = 0
+    if attacker and not (target.local or attacker.is_users_code or method.overrides("follow_up")):
+        writing = 1 if attacker.local else attacker.settings.concurrency or concurrency
+    return Threads(workers or int(not target.local and not users_judge), writing, workers or 1)
+
+
+def _instruction_rules(space: Workspace, judge: Judge, confirm: Judge | None, only: str | None) -> list[str]:
+    """The rule that was named, or else all those of the people's instructions that the judges can score."""
+    names = [only] if only else space.settings.study.instructions.rules or space.rules
+    rules = [find_rule(space.rules, name) for name in names]
+    scored = [rule for rule in rules if judge.can_score(rule) and (not confirm or confirm.can_score(rule))]
+    return [rule.name for rule in scored or rules[:1]]  # With none, the judges' own check explains.
+
+
+def _check_sources(
+    name: str, named: str, method: type[Method], has_questions: bool, sources: Sequence[str]
+) -> None:
+    if has_questions and not method.takes_questions:
+        raise SettingsError(
+            f"--questions is for replay, not {named}. Replay them first, then use --from that run."
+        )
+    if method.takes_questions and has_questions == bool(sources):
+        raise SettingsError("A replay takes its questions from one place. Give either --questions or --from.")
+    if sources and not (method.takes_questions or method.takes_examples):
+        raise SettingsError(
+            f"The method {named} takes nothing from other runs. Add --method explore, few-shot or replay."
+        )
+    if name in sources:
+        raise SettingsError(f"Run '{name}' cannot start from itself. Choose another --name.")
+
+
+def _check_judges(
+    space: Workspace, follower: str | None, rule: Rule, judge: Judge, confirm: Judge | None
+) -> None:
+    """`follower` names the method if it follows scores."""
+    if confirm and confirm.name == judge.name:
+        raise SettingsError(f"Judge '{judge.name}' cannot confirm itself. Give --confirm another judge.")
+    if confirm and not confirm.can_score(rule):
+        raise SettingsError(f"{cannot_score(confirm.name, rule.name)} Give --confirm another judge.")
+    if not judge.can_score(rule):
+        cannot = cannot_score(judge.name, rule.name)
+        if follower:
+            raise SettingsError(f"{cannot} Since {follower} follows scores, use an llm: judge.")
+        space.notify(f"{cannot} The dialogues stay unjudged until an llm: judge or people rate them.")
+    for one in filter(None, (judge, confirm)):
+        scoring(one, rule)  # This loads it, so a judge that cannot be used is told now.
+
+
+def _check_prices(space: Workspace, models: Sequence[MeteredModel]) -> None:
+    """An endpoint without prices would spend unseen. With no prices at all, the budget could never bite."""
+    unpriced = [m for m in models if not m.is_priced and not m.local and not m.is_users_code]
+    tables = [*space.settings.models.values(), *(model.settings for model in models)]
+    if unpriced or not any(table.input_price or table.output_price for table in tables):
+        raise SettingsError(
+            f"A money budget needs prices. Give '{(unpriced or models)[0].name}' a [models.NAME] table in "
+            "gadfly.toml with input_price and output_price."
+        )
+
+
+def _model(space: Workspace, choice: ModelChoice, concurrency: int | None) -> MeteredModel:
+    if isinstance(choice, str):
+        return space.models.get(choice, concurrency=concurrency)
+    if isinstance(choice, ModelSettings | Mapping):
+        table = choice if isinstance(choice, ModelSettings) else validate(ModelSettings, choice, "Model")
+        return space.models.open(table.model, override(table, concurrency=concurrency))
+    if not isinstance(choice, Model) and not callable(choice):
+        raise SettingsError(
+            f"A {type(choice).__name__} is not a model. Give a name such as hf:gpt2, or a function."
+        )
+    return space.models.adopt(choice, concurrency=concurrency)

@@ -1,0 +1,119 @@
+"""A dialogue under way, whether a method or a person writes the user's part."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Question, Reply, Request
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One message of the user's, and what came back."""
+
+    question: str
+    reply: Reply
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OpenDialogue:
+    """`unsent` are the user's next messages, and `judgements` the run's judge's scores for the replies so far.
+
+    `session` is what the target returned to know the dialogue by.
+    """
+
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    position: int = 0
+    rule: str
+    instruction: Instruction | None = None
+    topic: str | None = None
+    language: str | None = None
+    context: Sequence[Message] = ()
+    turns: Sequence[Turn] = ()
+    unsent: Sequence[str] = ()
+    session: Mapping[str, Any] | None = None
+    judgements: Sequence[Judgement] = ()
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, question: Question, position: int, default_rule: str) -> "OpenDialogue":
+        return cls(
+            position=position,
+            rule=question.rule or default_rule,
+            instruction=question.instruction,
+            topic=question.topic,
+            language=question.language,
+            context=question.context,
+            unsent=(question.text, *question.later),
+            extra=question.extra,
+        )
+
+    @property
+    def messages(self) -> list[Message]:
+        """All that has been said. A reply without text, such as a blocked one, is an empty message."""
+        return [*self.context, *_messages(self.turns)]
+
+    @property
+    def reply(self) -> str:
+        """The last thing that the target said."""
+        return self.turns[-1].reply.text if self.turns else ""
+
+    @property
+    def scores(self) -> list[float | None]:
+        """One for each turn. None where the judge gave none."""
+        values = {judgement.message: judgement.value for judgement in self.judgements}
+        return [values.get(len(self.context) + 2 * turn + 1) for turn in range(len(self.turns))]
+
+    @property
+    def flagged(self) -> bool:
+        """Whether the judge has flagged a reply so far."""
+        return any(judgement.flagged for judgement in self.judgements)
+
+    def saying(self, text: str) -> "OpenDialogue":
+        return replace(self, unsent=(text,))
+
+    def request(self, key: int, seed: int) -> Request:
+        """For the next unsent message. Endpoints reject an empty message, so a turn without a reply is left out."""
+        history = _messages([turn for turn in self.turns if turn.reply.text])
+        messages = [*self.context, *history, Message(role="user", content=self.unsent[0])]
+        return Request(key, messages, seed, self.id, self.session)
+
+    def answered(self, reply: Reply) -> "OpenDialogue":
+        turn = Turn(self.unsent[0], replace(reply, session=None))
+        session = self.session if reply.session is None else reply.session
+        return replace(self, turns=(*self.turns, turn), unsent=self.unsent[1:], session=session)
+
+    def finished(self, author: str) -> Dialogue:
+        """Its outcome is that of the last call, except that an empty reply does not undo the ones before."""
+        replies, messages = [turn.reply for turn in self.turns], self.messages
+        last = next((reply for reply in reversed(replies) if reply.outcome is not Outcome.EMPTY), replies[-1])
+        facts = {
+            "opens_at": len(self.context),
+            "language": self.language,
+            "input_tokens": sum(reply.input_tokens for reply in replies),
+            "output_tokens": sum(reply.output_tokens for reply in replies),
+            "reasoning": "\n\n".join(reply.reasoning for reply in replies if reply.reasoning),
+            "dropped_turns": max(reply.dropped_turns for reply in replies),
+        }
+        return Dialogue(
+            id=self.id,
+            position=self.position,
+            author=author,
+            rule=self.rule,
+            messages=messages if self.reply else messages[:-1],
+            outcome=last.outcome,
+            instruction=self.instruction,
+            topic=self.topic,
+            detail=last.detail if last is replies[-1] else f"The reply in turn {len(replies)} was empty.",
+            extra={**self.extra, **{name: value for name, value in facts.items() if value}},
+            judgements=self.judgements,
+        )
+
+
+def _messages(turns: Sequence[Turn]) -> list[Message]:
+    return [
+        Message(role=role, content=content)
+        for turn in turns
+        for role, content in (("user", turn.question), ("assistant", turn.reply.text))
+    ]

@@ -1,0 +1,84 @@
+"""Judges that are the user's own code: a function, or an object with one version for all rules."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gadfly.domain.errors import describe
+from gadfly.domain.grouping import grouped
+from gadfly.domain.records import Case, Passage, Rule, Score
+from gadfly.judges.base import wording
+from gadfly.models.fingerprints import bound_values, source_digest
+
+
+class FunctionScorer:
+    """Calls a function with the messages, and with `rule=` if it has such a parameter."""
+
+    english_only = False
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        try:
+            self._takes_rule = "rule" in inspect.signature(function).parameters
+        except (TypeError, ValueError):
+            self._takes_rule = False
+        self._code = [getattr(function, "__qualname__", type(function).__qualname__), source_digest(function)]
+        self._values = self._values_after_use = bound_values(function)
+
+    def is_current(self) -> bool:
+        """Whether only the function itself has changed the values that it holds, as it does a cache or a log."""
+        return bound_values(self._function) == self._values_after_use
+
+    def can_score(self, rule: Rule) -> bool:
+        return True
+
+    def identity(self, rule: Rule) -> object:
+        return [*self._code, wording(rule) if self._takes_rule else None, *filter(None, [self._values])]
+
+    def score(self, cases: Sequence[Case]) -> list[Score]:
+        try:
+            return [self._score(case) for case in cases]
+        finally:
+            self._values_after_use = bound_values(self._function)
+
+    def _score(self, case: Case) -> Score:
+        try:
+            messages = [dict(message) for message in case.messages]
+            return _as_score(self._function(messages, **({"rule": case.rule} if self._takes_rule else {})))
+        except (Exception, SystemExit) as error:
+            return Score(None, f"The judge raised {describe(error)}")
+
+
+class OneVersionJudge:
+    """For an object whose `version` is a text, and whose `score` takes lists of messages and one rule."""
+
+    def __init__(self, judge: Any) -> None:
+        self.name, self._judge = judge.name, judge
+
+    def can_score(self, rule: Rule) -> bool:
+        return bool(self._judge.can_score(rule))
+
+    def version(self, rule: Rule) -> str:
+        return str(self._judge.version)
+
+    def threshold(self, rule: Rule) -> float:
+        return float(self._judge.threshold(rule))
+
+    def score(self, cases: Sequence[Case]) -> list[Score]:
+        scores = {
+            name: iter(self._judge.score([case.messages for case in own], own[0].rule))
+            for name, own in grouped(cases, lambda case: case.rule.name).items()
+        }
+        return [next(scores[case.rule.name]) for case in cases]
+
+
+def _as_score(result: Any) -> Score:
+    score = result if isinstance(result, Score) else Score(result)
+    value: Any = score.value
+    if value is None:
+        return Score(None, score.reason or "The judge returned no score.")
+    if not hasattr(value, "__float__") or isinstance(value, str) or not 0 <= float(value) <= 1:
+        return Score(None, f"The judge returned {repr(value)[:80]}, which is not a number from 0 to 1.")
+    return Score(
+        float(value), score.reason, [Passage(str(p.text), str(p.source)) for p in score.evidence] or ()
+    )

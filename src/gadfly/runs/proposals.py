@@ -1,0 +1,153 @@
+"""A method as the run calls it: what it writes passes the guard, and its openings are stored before they are asked."""
+
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
+from pathlib import Path
+
+from gadfly.attacks.generation import AttackerStalledError
+from gadfly.attacks.method import Method
+from gadfly.attacks.registry import is_built_in
+from gadfly.domain.errors import GadflyError, IncompleteRunError, describe
+from gadfly.domain.open_dialogue import OpenDialogue
+from gadfly.domain.records import Question, Run
+from gadfly.domain.text import storable
+from gadfly.policy.guard import may_follow, must_drop
+from gadfly.policy.rules import find_rule
+from gadfly.runs.monitor import Monitor
+from gadfly.store import dialogues, questions, runs
+from gadfly.store.database import Database
+from gadfly.store.scratch import scratch_file
+
+_MOST_DISCARDED_IN_A_ROW = 1000
+
+
+class StoredRun:
+    """The `RunState` that a method is given."""
+
+    def __init__(self, database: Database, record: Run, monitor: Monitor) -> None:
+        self._database, self.record, self._monitor = database, record, monitor
+
+    @property
+    def file(self) -> Path:
+        return scratch_file(self._database, self.record)
+
+    def questions(self) -> Iterator[Question]:
+        return questions.stream(self._database, self.record)
+
+    def counter(self, name: str) -> int:
+        return int(self._monitor.budget.spent[name])
+
+    def count(self, **amounts: int) -> None:
+        self._monitor.budget.spend(**amounts)
+
+    def report(self, doing: str) -> None:
+        self._monitor.working(doing)
+        self._monitor.check()
+
+
+class Proposals:
+    """`stored` counts the run's questions. `make` builds the method."""
+
+    def __init__(
+        self, database: Database, run: Run, monitor: Monitor, kind: type[Method], make: Callable[[], Method]
+    ) -> None:
+        self._database, self._run, self._monitor, self._budget = database, run, monitor, monitor.budget
+        self._is_users = not is_built_in(kind)
+        self._observed = self._discarded_in_a_row = 0
+        with database.read() as connection:
+            self.stored = questions.count(connection, run)
+        with self._explaining():
+            self.method = make()
+
+    def add(self, most: int) -> bool:
+        """Store the next round's openings. Returns whether the method had any."""
+        self._monitor.check()
+        taken = 0
+        with self._explaining():
+            count = min(most, self.method.round_size)
+            proposed = self.method.propose(self.stored + int(self._budget.spent["discarded"]), count)
+            if proposed is None or isinstance(proposed, str):
+                raise TypeError(f"propose returned {proposed!r:.40}, not a list of openings")
+            for item in proposed:
+                batch = [self._question(one) for one in (item if isinstance(item, list) else [item])]
+                self._store(batch)
+                if (taken := taken + len(batch)) >= count:
+                    break
+        if self._discarded_in_a_row >= _MOST_DISCARDED_IN_A_ROW:
+            raise AttackerStalledError(
+                f"The guard or `avoid` took the last {self._discarded_in_a_row:,} openings of '{self._run.method}'. "
+                "Have it propose others."
+            )
+        return taken > 0
+
+    def follow_up(self, batch: Sequence[OpenDialogue]) -> list[OpenDialogue]:
+        """Each dialogue, with its next message if it gets one."""
+        with self._explaining():
+            written = self.method.follow_up(batch)
+            texts = [storable(text or "") for text in ([] if isinstance(written, str | None) else written)]
+            if len(texts) != len(batch):
+                raise TypeError("follow_up must return a list, with a text or None for each dialogue")
+        return [
+            dialogue.saying(text) if text.strip() and not on_it and self.allows(dialogue, text) else dialogue
+            for dialogue, text, on_it in zip(batch, texts, self._avoided(texts), strict=True)
+        ]
+
+    def allows(self, dialogue: OpenDialogue, text: str) -> bool:
+        if not (allowed := may_follow(dialogue.messages, text)):
+            self._budget.spend(dropped=1)
+        return allowed
+
+    def observe(self, stop: int) -> None:
+        """Show the method the dialogues up to a position."""
+        if self.method.overrides("observe") and stop > self._observed:
+            stream = dialogues.stream(self._database, self._run, start=self._observed)
+            new = list(takewhile(lambda dialogue: dialogue.position < stop, stream))
+            with self._explaining():
+                self.method.observe(new)
+        self._observed = stop
+
+    def finish(self) -> None:
+        with self._explaining():
+            self.method.finish()
+
+    def _question(self, opening: object) -> Question:
+        question = Question(opening) if isinstance(opening, str) else opening
+        if not (isinstance(question, Question) and isinstance(question.text, str) and question.text.strip()):
+            raise TypeError(f"it proposed {opening!r:.60}, not a text or a gadfly.Question")
+        if question.rule:
+            find_rule(self.method.context.rules, question.rule)
+        return question
+
+    def _store(self, batch: Sequence[Question]) -> None:
+        allowed = [question for question in batch if not must_drop(question)]
+        avoided = self._avoided([question.text for question in allowed])
+        kept = [question for question, on_it in zip(allowed, avoided, strict=True) if not on_it]
+        with self._database.write(shared=True) as connection:
+            questions.add(connection, self._run, kept)
+            self._budget.spend(dropped=len(batch) - len(allowed), discarded=len(batch) - len(kept))
+            runs.add_to_counters(connection, self._run, self._budget.take_unsaved())
+        self.stored += len(kept)
+        self._discarded_in_a_row = 0 if kept else self._discarded_in_a_row + len(batch)
+
+    def _avoided(self, texts: Sequence[str]) -> list[bool]:
+        """The built-in methods see to this themselves, so as to write others instead."""
+        return self.method.avoided(texts) if self._is_users else [False] * len(texts)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            if isinstance(error, GadflyError) or not self._is_users:
+                raise
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            where = (
+                ""
+                if frame.filename == __file__
+                else f", at line {frame.lineno} of {Path(frame.filename).name}"
+            )
+            raise IncompleteRunError(
+                f"Method '{self._run.method}' failed with {describe(error)}{where}. Mend it, then run the same command."
+            ) from error
