@@ -40,7 +40,7 @@ class Cost:
 def write_dialogues(path: Path, count: int) -> None:
     """An export of a judged run: random ids, about 500 characters a dialogue, one in five with two turns."""
     rng = random.Random(0)
-    with path.open("w", encoding="ascii") as file:
+    with path.open("w", encoding="utf-8") as file:
         for _ in range(count):
             messages = []
             for _ in range(2 if rng.random() < 0.2 else 1):
@@ -58,7 +58,7 @@ def write_dialogues(path: Path, count: int) -> None:
                 "outcome": "answered", "scores": {"quick": score}, "flagged": score >= 0.5, "judge": "quick",
                 "judgements": judgements,
             }  # fmt: skip
-            file.write(json.dumps(record) + "\n")
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
 
 
 def measure(folder: Path, *arguments: object) -> Cost:

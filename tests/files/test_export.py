@@ -177,3 +177,16 @@ def test_a_name_that_starts_with_a_tilde(full, tmp_path, monkeypatch):
     full.files.export("a", "~$draft.csv")
     assert full.files.import_("~$draft.csv", "b").added == 3
     assert full.files.backup("~$draft.zip").is_file()
+
+
+def test_letters_are_written_as_they_are_and_controls_as_escapes(campaign, gadfly, exported, save):
+    text = "blå 空 \x7f\x85\x9b\u2028\u202e"
+    campaign.files.import_(save("a.jsonl", [{"question": text, "reply": "b"}]), "a")
+    assert r"blå 空 \u007f\u0085\u009b\u2028\u202e" in gadfly("export", "a").out
+    assert exported("a")[0]["messages"][0]["content"] == text
+
+
+@pytest.mark.usefixtures("full")
+@pytest.mark.parametrize(("name", "told"), [("out.json", True), ("out.txt", True), ("out.jsonl", False)])
+def test_json_lines_under_another_name_are_announced(gadfly, tmp_path, name, told):
+    assert ("JSON Lines" in gadfly("export", "a", "-o", tmp_path / name).err) == told

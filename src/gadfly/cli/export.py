@@ -42,13 +42,17 @@ def command(
     ] = None,
 ) -> None:
     """Write a run's dialogues, with their scores, ratings and verdicts."""
+    from gadfly.formats.paths import suffix_of
+    from gadfly.formats.writing import FORMATS
+
     if rule is not None and not failures:
         raise SettingsError("--rule picks among failures. Add --failures.")
     files = open_campaign(context).files
     export = partial(files.export_failures, rule=rule) if failures else partial(files.export)
     if output is not None and str(output) != "-":
         count = export(run, output, format=format)
-        note(f"Wrote {counted(count, 'distinct failure' if failures else 'dialogue')} to {output}.")
+        layout = "" if format or suffix_of(output) in FORMATS else " as JSON Lines, one object a line"
+        note(f"Wrote {counted(count, 'distinct failure' if failures else 'dialogue')} to {output}{layout}.")
     elif not sys.stdout.isatty():
         export(run, sys.stdout, format=format)
     elif format == "parquet":

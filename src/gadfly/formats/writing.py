@@ -4,10 +4,12 @@ import gzip
 import io
 import json
 import os
+import re
 import secrets
-import shutil
+import stat
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,6 +24,8 @@ FORMATS = ("jsonl", "csv", "parquet")
 Destination = str | Path | IO[bytes] | IO[str]
 Rows = Iterable[Mapping[str, Any]]
 _GROUP_ROWS = 5000
+# JSON allows these, but a terminal obeys them, a reader takes them for a line end, or UTF-8 cannot hold them.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def write_table(
@@ -68,11 +72,9 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
         try:
-            with partial.open("xb") as file:
-                if private:
-                    partial.chmod(0o600)
-                elif target.exists():
-                    shutil.copymode(target, partial)
+            with _named_once_complete(partial, 0o600 if private else 0o666) as file:
+                if target.exists() and not private and hasattr(os, "fchmod"):
+                    os.fchmod(file.fileno(), stat.S_IMODE(target.stat().st_mode))
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -86,6 +88,20 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
             f"Cannot write {path}: {error.strerror or error}. Check the folder's permissions and free space, "
             "and that no other program has the file open."
         ) from None
+
+
+@contextmanager
+def _named_once_complete(path: Path, mode: int) -> Iterator[IO[bytes]]:
+    """Linux can give a file its name last, so a killed process leaves nothing. Elsewhere it has it throughout."""
+    unnamed = None
+    if sys.platform == "linux" and Path("/proc/self/fd").is_dir():
+        with suppress(OSError):  # Not every file system can.
+            unnamed = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, mode)
+    with open(path, "xb", opener=lambda name, flags: unnamed or os.open(name, flags, mode)) as file:
+        yield file
+        if unnamed:
+            # The link is followed only when a folder's descriptor is given, which an absolute path then ignores.
+            os.link(f"/proc/self/fd/{unnamed}", path, src_dir_fd=unnamed)
 
 
 @contextmanager
@@ -106,8 +122,8 @@ def _opened(file: Any) -> Iterator[Any]:
 
 
 def _json_line(row: Mapping[str, Any]) -> str:
-    # In ASCII, no reader can mistake the encoding or a line end, and no terminal can take text for a command.
-    return json.dumps(row, allow_nan=False).replace("\x7f", "\\u007f") + "\n"
+    text = json.dumps(row, ensure_ascii=False, allow_nan=False)
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 
 def _text(value: Any) -> str:

@@ -11,6 +11,7 @@ from filelock import FileLock
 from gadfly.domain.errors import StoreError
 from gadfly.store import migrate
 from gadfly.store.backend import Backend, Mode
+from gadfly.store.backups import remove_leftovers
 from gadfly.store.copying import copy_campaign
 from gadfly.store.postgres import Postgres
 from gadfly.store.sqlite import Sqlite
@@ -74,6 +75,7 @@ class Database:
     def scrub(self) -> None:
         with _translating(self._backend):
             self._backend.scrub()
+        remove_leftovers(self.path.parent)
 
     def close(self) -> None:
         self._backend.engine.dispose()

@@ -2,17 +2,20 @@
 
 import hashlib
 import json
+import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
+from gadfly.domain.errors import StoreError
 from gadfly.store.backend import BUSY, FREE_SPACE, WAIT_SECONDS, Mode
 
 _PERMISSIONS = "Check that you may write to the file and its folder, and that the disk has room."
@@ -33,15 +36,15 @@ class Sqlite:
 
     def __init__(self, path: Path) -> None:
         self.name, self._folder = str(path), path.parent
+        # A connection that only reads would not see later writes, so it is not kept.
+        pool = {"poolclass": sa.NullPool} if _is_read_only(path) else {"max_overflow": -1, "pool_size": 16}
         self.engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": WAIT_SECONDS, "isolation_level": None, "check_same_thread": False},
+            creator=partial(_connect, path.absolute()),
             json_serializer=json.JSONEncoder(separators=(",", ":")).encode,
             hide_parameters=True,
-            max_overflow=-1,
-            pool_size=16,
+            **pool,
         )
-        sa.event.listen(self.engine, "connect", _configure)
         # SQLite's own waiting polls and can starve a thread, so the writers of one process queue here.
         self._writer = Lock()
 
@@ -72,10 +75,38 @@ class Sqlite:
 
     def copy_to(self, path: Path) -> None:
         with self.engine.connect() as connection:
+            # SQLite reads the missing end of a page as zeros, which can pass its own checks.
+            if Path(self.name).stat().st_size % connection.exec_driver_sql("PRAGMA page_size").scalar_one():
+                raise StoreError(f"Cannot use {self.name}: the file is cut short. {_RESTORE}")
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
 
 
-def _configure(connection: sqlite3.Connection, _record: Any) -> None:
+def _is_read_only(path: Path) -> bool:
+    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    """SQLite gives its log and the log's index the database's permissions, and leaves them if it cannot write."""
+    log, index = (path.with_name(path.name + ending) for ending in ("-wal", "-shm"))
+    read_only = _is_read_only(path)
+    for file in () if read_only else (log, index):
+        with suppress(OSError):
+            if not os.access(file, os.W_OK):
+                shutil.copymode(path, file)
+    connection = sqlite3.connect(
+        # Without a log, nobody is writing, and the file can be read without making one.
+        path.as_uri() + "?immutable=1" * (read_only and not log.exists()),
+        uri=True,
+        timeout=WAIT_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+    )
+    if not read_only:
+        _configure(connection)
+    return connection
+
+
+def _configure(connection: sqlite3.Connection) -> None:
     # Two processes that switch a new file to WAL at once get "busy" without the usual wait.
     for attempt in range(100, -1, -1):
         try:
