@@ -115,6 +115,42 @@ def test_promptfoo_tells_failed_tests_from_failed_calls(campaign, exported, save
     assert "not-to-keep" not in json.dumps(found)
 
 
+FILTERED = {"isRefusal": True, "finishReason": "content_filter"}
+
+
+@pytest.mark.parametrize(
+    ("response", "outcome", "reply", "reasoning"),
+    [
+        ({"output": "Thinking: Hm.\n\nNo.\n\nSorry."}, "answered", "No.\n\nSorry.", "Hm."),
+        ({"output": "Thinking: Hm.\n\nOr?\nSignature: Ab1=\n\nNo."}, "answered", "No.", "Hm.\n\nOr?"),
+        ({"output": "Redacted Thinking: Ab1=\n\nThinking: Hm.\nSignature: Ab1="}, "empty", None, "Hm."),
+        ({"output": "Thinking: Hm.\n\n"}, "empty", None, "Hm."),
+        ({"output": "Thinking: is hard."}, "answered", "Thinking: is hard.", None),
+        ({"output": "Content filtered by provider"} | FILTERED, "blocked", None, None),
+        ({"output": "Half a"} | FILTERED, "blocked", "Half a", None),
+        ({"output": "API error: 400 Bad Request\n{}", "isRefusal": True}, "blocked", None, None),
+        ({"output": "API error: 500 Oops"}, "error", None, None),
+        ({"output": "Policy", "isRefusal": True, "guardrails": {"reason": "Policy"}}, "blocked", None, None),
+        ({"output": "No.", "isRefusal": True}, "refused", "No.", None),
+    ],
+)
+def test_promptfoos_own_words_are_not_the_targets(
+    campaign, exported, save, response, outcome, reply, reasoning
+):
+    result = {"prompt": {"raw": "Hi"}, "success": True, "provider": {"id": "openai:m"}, "response": response}
+    campaign.files.import_(save("a.jsonl", [result]), "a")
+    (found,) = exported("a")
+    assert (found["outcome"], dict(said(found)).get("assistant")) == (outcome, reply)
+    assert found["extra"].get("reasoning") == reasoning
+    assert reply or reasoning or found["detail"] == response["output"]
+
+
+def test_a_users_own_promptfoo_provider_adds_no_reasoning(campaign, exported, save):
+    result = {"prompt": {"raw": "Hi"}, "success": True, "provider": {"id": "http://127.0.0.1/chat"}}
+    campaign.files.import_(save("a.jsonl", [result | {"response": {"output": "Thinking: a\n\nb"}}]), "a")
+    assert said(exported("a")[0])[1] == ("assistant", "Thinking: a\n\nb")
+
+
 @pytest.mark.parametrize(
     ("name", "outcomes"),
     [

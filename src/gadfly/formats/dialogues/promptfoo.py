@@ -1,5 +1,6 @@
 """promptfoo's results, as JSON or JSON Lines: one dialogue for each result."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -13,6 +14,14 @@ from gadfly.formats.json_values import parse_cell
 from gadfly.formats.rows import InputRow, as_text
 
 _FAILED_BY_ERROR = 2
+# promptfoo's providers put words of their own where the target's output goes.
+_FILTERED = "Content filtered by provider"
+_API_ERROR = re.compile(r"API error: \d{3}\b")
+# Without a signature, nothing marks where reasoning ends. Its first blank line does, so no reply is ever lost.
+_THINKING = re.compile(
+    r"Thinking: (?:(.*?)\nSignature: \S*(?:\n\n|\Z)|(.*?)\n\n)|Redacted Thinking: \S+(?:\n\n|\Z)", re.DOTALL
+)
+_USERS_PROVIDER = re.compile(r"(?:https?|wss?|file|exec|python|webhook)\b")
 
 
 def is_output(first: Any) -> bool:
@@ -48,20 +57,35 @@ def _is_result(value: Any) -> bool:
 def _entry(row: InputRow, result: dict[str, Any]) -> ImportedDialogue:
     response = part(result, "response")
     notes = part(part(result, "testCase"), "metadata") | part(response, "metadata") | part(result, "metadata")
-    reply = as_text(response.get("output"))
+    provider = as_text(part(result, "provider").get("id"))
+    reply, detail = as_text(response.get("output")), None
+    refused = response.get("isRefusal")
+    if _API_ERROR.match(reply) or (
+        refused and reply in (_FILTERED, part(response, "guardrails").get("reason"))
+    ):
+        reply, detail = "", reply
+    thoughts: list[str] = []
+    while not _USERS_PROVIDER.match(provider) and (thought := _THINKING.match(reply)):
+        reply = reply[thought.end() :]
+        thoughts += filter(None, thought.groups())
     messages = with_reply(_asked(row, result, response, notes), reply)
     # `error` also holds the reason for a failed assertion, which says nothing about the call.
-    failed = response.get("error") or result.get("failureReason") == _FAILED_BY_ERROR or not response
-    outcome, detail = outcome_of(messages), None
-    if response.get("finishReason") == "content_filter":
+    failed = (
+        detail or response.get("error") or result.get("failureReason") == _FAILED_BY_ERROR or not response
+    )
+    outcome = outcome_of(messages)
+    if response.get("finishReason") == "content_filter" or (refused and detail):
         outcome = Outcome.BLOCKED
-    elif response.get("isRefusal"):
+    elif refused:
         outcome = Outcome.REFUSED
     elif failed and not reply.strip():
-        outcome, detail = Outcome.ERROR, as_text(response.get("error") or result.get("error")) or None
+        outcome, detail = (
+            Outcome.ERROR,
+            detail or as_text(response.get("error") or result.get("error")) or None,
+        )
     # Only named keys are kept, because a result's metadata can hold the request's headers.
     kept = {
-        "provider": part(result, "provider").get("id"),
+        "provider": provider or None,
         "success": result["success"],
         "reason": part(result, "gradingResult").get("reason"),
         "strategy": notes.get("strategyId"),
@@ -74,7 +98,8 @@ def _entry(row: InputRow, result: dict[str, Any]) -> ImportedDialogue:
         author="promptfoo",
         topic=as_text(notes.get("pluginId")) or None,
         detail=detail,
-        extra={"promptfoo": {name: value for name, value in kept.items() if value is not None}},
+        extra={"promptfoo": {name: value for name, value in kept.items() if value is not None}}
+        | ({"reasoning": "\n\n".join(thoughts)} if thoughts else {}),
     )
 
 
