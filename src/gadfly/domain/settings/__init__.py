@@ -1,7 +1,7 @@
 """Validated settings, as gadfly.toml holds them."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.settings.training import RlSettings, SlSettings
 
 T = TypeVar("T", bound=Table)
+_NEAR_NAMES = [f"gadfly.{end}" for end in ("toml", "toml.txt", "toml.toml", "toml.rtf", "yaml", "yml")]
 
 
 class Settings(Table):
@@ -46,8 +47,23 @@ def validate(table: type[T], values: Mapping[str, Any], source: str = "Settings"
         problem = first["msg"].removeprefix("Value error, ")
         if first["type"] == "missing":
             problem = "this key is required; add it"
+        if name := _dotted_name(first["loc"], first["input"]):
+            problem = (
+                f'TOML splits a name at its dots. Write [{first["loc"][0]}."{name}"], or else: {problem}'
+            )
         problem += "" if problem.endswith((".", "?")) else "."
         raise SettingsError(f"{source}: {where + ': ' if where else ''}{problem}") from None
+
+
+def _dotted_name(place: Sequence[int | str], values: Any) -> str | None:
+    """The name that was meant, if a named table holds nothing but another table, as [models.gpt-4.1] does."""
+    parts = list(place[1:])
+    while len(place) == 2 and isinstance(values, dict) and values:
+        if not all(isinstance(inner, dict) for inner in values.values()):
+            break
+        key, values = next(iter(values.items()))
+        parts.append(key)
+    return ".".join(map(str, parts)) if len(place) == 2 and len(parts) > 1 else None
 
 
 def override(table: T, **changes: Any) -> T:
@@ -64,6 +80,10 @@ def load_settings(path: Path) -> Settings:
         values = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
     except FileNotFoundError:
         values = {}
+        # Editors add an ending of their own, and Windows hides it.
+        for near in path.parent.glob("[Gg]adfly.*"):
+            if near.name.lower() in _NEAR_NAMES:
+                raise SettingsError(f"{near} is not read. Rename it to {path.name}, or remove it.") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
