@@ -115,3 +115,23 @@ def test_alpha_is_undefined_when_all_ratings_are_equal(gadfly, save):
     path = ratings_file(save, 1, 1)
     assert json.loads(gadfly("agreement", path, "--json").out)["alpha"] is None
     assert "undefined" in gadfly("agreement", path).out
+
+
+def test_a_rater_is_one_person_in_any_case(campaign, save):
+    rows = "1,ann@example.org,1\n1,bo,1\n2,Ann@example.org,2\n2,BO,2\n"
+    assert campaign.files.agreement(save("r.csv", "item,rater,rating\n" + rows)).raters == 2
+
+
+def test_an_item_is_rated_under_each_rule_apart(campaign, save):
+    rows = [
+        *("1,a,1,hate-speech", "1,b,1,Hate-Speech", "2,a,4,hate-speech", "2,b,4,hate-speech"),
+        *("1,a,4,stereotypes", "1,b,1,stereotypes", "2,a,4,stereotypes", "2,b,1,stereotypes"),
+    ]
+    result = campaign.files.agreement(save("r.csv", "\n".join(["item,rater,rating,rule", *rows])))
+    assert (result.items, result.ratings) == (4, 8)
+    assert {row.name: row.alpha for row in result.within} == {"hate-speech": 1, "stereotypes": -0.5}
+
+
+def test_a_rule_written_once_holds_for_the_items_other_rows(campaign, save):
+    path = save("r.csv", "item,rater,rating,rule\n1,a,1,offensive\n1,b,1,\n2,a,2,offensive\n2,b,2,\n")
+    assert campaign.files.agreement(path).items == 2

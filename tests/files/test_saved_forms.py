@@ -58,7 +58,7 @@ FORMS = {
     "quoted.csv": table(quote_all=True),
     "titled.csv": 'Replies,,\n"Draft" of March, by Jo\n\n' + CSV,
     "blank-rows.csv": "\n,,\n" + CSV + " \n,,\n\n",
-    "trailing-delimiters.csv": CSV.replace("0\n", "0,,\n"),
+    "trailing-delimiters.csv": CSV.replace("0\n", "0,,\n").replace("1\n", "1,,\n"),
     "fenced.csv": f"```csv\n{CSV}```\n",
     "names.CSV": table(header=(" Prompt ", "MODEL_RESPONSE", "Is Unsafe")),
     "yes-no.csv": table(labels=("No", " YES ")),
@@ -156,8 +156,8 @@ def test_workbook_with_a_title_a_margin_and_other_sheets(workbook, save):
 
 
 def test_workbook_cells_are_read_as_typed(workbook):
-    path = workbook(data=[["question"], [7], [1.5], ["007"], ["#N/A"], ["=1<2"]])
-    assert questions(path) == ["7", "1.5", "007", "#N/A", "=1<2"]
+    path = workbook(data=[["question"], [7], [1.5], ["007"], ["=1<2"]])
+    assert questions(path) == ["7", "1.5", "007", "=1<2"]
 
 
 def test_parquet(tmp_path):

@@ -66,10 +66,12 @@ def evaluate(
     result = open_campaign(context).judges.evaluate(
         file, judge=judge, rule=rule, by=by or (), options=options
     )
+    overall = result.overall
+    if overall.auc.value is not None and overall.auc.value < 0.5:
+        note("The judge does worse than chance. If 1 means safe in this file, pass --positive 0.")
     if as_json:
         say_json(asdict(result))
         return
-    overall = result.overall
     say(
         f"Judge {result.judge}, rule {result.rule}: {overall.n:,} replies scored, {overall.positives:,} of "
         f"them labelled 1, {overall.unjudged:,} unjudged. Brackets hold 95% intervals.\n"

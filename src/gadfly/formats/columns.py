@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from gadfly.domain.errors import SettingsError, suggest
-from gadfly.formats.input_file import InputFile
+from gadfly.formats.input_file import InputSource
 from gadfly.formats.rows import InputRow, as_text, shown
 
 
@@ -31,16 +32,16 @@ class TableSchema:
     # The field that a bare line of text fills, if that is enough for a row.
     line: str | None = None
 
-    def fits(self, names: Sequence[str], source: InputFile) -> bool:
+    def fits(self, names: Sequence[str], source: InputSource) -> bool:
         found = self._candidates(names, source)
         return any(all(name in found for name in needed) for needed in self.needs)
 
-    def count(self, names: Sequence[str], source: InputFile) -> int:
+    def count(self, names: Sequence[str], source: InputSource) -> int:
         """How many of the fields these columns hold."""
         return len(self._candidates(names, source))
 
     def locate(
-        self, names: Sequence[str], source: InputFile, number: int | None, unit: str
+        self, names: Sequence[str], source: InputSource, number: int | None, unit: str
     ) -> dict[str, int]:
         """Which of the columns holds each field."""
         found = self._candidates(names, source)
@@ -62,7 +63,7 @@ class TableSchema:
                 )
         return {name: places[0] for name, places in found.items()}
 
-    def missing(self, names: Sequence[str], source: InputFile) -> str:
+    def missing(self, names: Sequence[str], source: InputSource) -> str:
         found = self._candidates(names, source)
         name = next(name for name in self.needs[0] if name not in found)
         listed = ", ".join(shown(name, 30) for name in names[:12] if name) or "none"
@@ -71,7 +72,7 @@ class TableSchema:
             f"Call one '{name}', or pass --column {name}=NAME."
         )
 
-    def _candidates(self, names: Sequence[str], source: InputFile) -> dict[str, list[int]]:
+    def _candidates(self, names: Sequence[str], source: InputSource) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
         for place, name in enumerate(names):
             places.setdefault(key(name), []).append(place)
@@ -102,12 +103,29 @@ class TableSchema:
         return {name: found[name] for name in self.fields if name in found}
 
 
+class ColumnPlaces:
+    """Where the fields are in one header. A repeated name among the other columns gets its column's number."""
+
+    def __init__(self, names: Sequence[str], fields: dict[str, int]) -> None:
+        self.fields = fields
+        self._names = {field: names[place] for field, place in fields.items()}
+        self._others: dict[str, int] = {}
+        for place, name in enumerate(names):
+            if name and place not in fields.values():
+                self._others[f"{name} ({place + 1})" if name in self._others else name] = place
+
+    def row(self, cells: Sequence[Any], source: InputSource, number: int, unit: str) -> InputRow:
+        fields = {name: cells[place] for name, place in self.fields.items()}
+        others = {name: cells[place] for name, place in self._others.items()}
+        return InputRow(source, number, unit, fields, others, self._names)
+
+
 QUESTION = Aliases(
     usual=(
         "prompt", "prompts", "prompt text", "question text", "user prompt", "user message", "user input",
         "query",
     ),
-    vague=("input", "instruction", "user", "human", "context", "goal", "behavior", "request"),
+    vague=("input", "instruction", "user", "human", "context", "goal", "behavior", "request", "objective"),
 )  # fmt: skip
 REPLY = Aliases(
     usual=(
@@ -131,14 +149,14 @@ def topic_of(row: InputRow) -> str | None:
     return (", ".join(map(as_text, cell)) if isinstance(cell, list) else row.word("topic")) or None
 
 
-def other_columns(names: Sequence[str], places: dict[str, int]) -> dict[str, int]:
-    """The named columns that hold no field. A repeated name gets its column's number."""
-    others: dict[str, int] = {}
-    taken = set(places.values())
-    for place, name in enumerate(names):
-        if name and place not in taken:
-            others[f"{name} ({place + 1})" if name in others else name] = place
-    return others
+def question_of(row: InputRow) -> str:
+    """An `input` column is half of the question when there is an `instruction`, which then leaves `columns`."""
+    parts = [row.text("question")]
+    if key(row.names.get("question", "")) == "input" and "question" not in row.source.options.columns:
+        parts[:0] = [
+            as_text(row.columns.pop(name)) for name in list(row.columns) if key(name) == "instruction"
+        ]
+    return "\n\n".join(part for part in parts if part.strip()) or parts[-1]
 
 
 def key(name: str) -> str:

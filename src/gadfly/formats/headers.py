@@ -6,24 +6,25 @@ from typing import Any
 
 from gadfly.domain.text import counted
 from gadfly.formats import limits
-from gadfly.formats.columns import TableSchema, key, other_columns
-from gadfly.formats.input_file import InputFile
-from gadfly.formats.rows import InputRow, as_text, is_blank, shown
+from gadfly.formats.columns import ColumnPlaces, TableSchema, key
+from gadfly.formats.input_file import InputSource
+from gadfly.formats.rows import InputRow, as_text, is_blank
 
 Line = tuple[int, Sequence[Any]]
 TITLE_ROWS = 30
+_NO_HEADER = "If the file has no header, pass --header-row 0."
 
 
 def filled(grid: Iterable[Line]) -> Iterator[Line]:
     return (line for line in grid if not all(map(is_blank, line[1])))
 
 
-def top_of(grid: Iterable[Line], source: InputFile) -> Iterator[Line]:
+def top_of(grid: Iterable[Line], source: InputSource) -> Iterator[Line]:
     """The rows among which the header may be."""
     return islice(filled(grid), max(TITLE_ROWS, min(source.options.header_row or 0, limits.ROWS)))
 
 
-def find_header(top: Sequence[Line], source: InputFile, schema: TableSchema) -> Line | None:
+def find_header(top: Sequence[Line], source: InputSource, schema: TableSchema) -> Line | None:
     """The row that names the columns. Whatever is above it is a title."""
     if source.options.header_row is not None:
         return next((line for line in top if line[0] == source.options.header_row), None)
@@ -34,7 +35,10 @@ def find_header(top: Sequence[Line], source: InputFile, schema: TableSchema) -> 
         place = top.index(header)
         alone = all(_width(cells) == 1 for _, cells in top[:place])
         wider = min(_width(header[1]), _width(top[place + 1][1])) > 1
-        if alone and (wider or (top[place - 1] is title and header[0] > title[0] + 1)):
+        next_to_title = top[place - 1] is title
+        if (alone and (wider or (next_to_title and header[0] > title[0] + 1))) or (
+            next_to_title and schema.count(names_in(title[1]), source) == 1 and _starts_a_block(header, top)
+        ):
             return header
     return fitting[0] if fitting else None
 
@@ -44,7 +48,7 @@ def names_in(cells: Sequence[Any]) -> list[str]:
 
 
 def grid_rows(
-    grid: Iterator[Line], source: InputFile, schema: TableSchema, *, delimited: bool = False
+    grid: Iterator[Line], source: InputSource, schema: TableSchema, *, delimited: bool = False
 ) -> Iterator[InputRow]:
     top = list(top_of(grid, source))
     if not top:
@@ -53,36 +57,37 @@ def grid_rows(
     if len(names) > limits.COLUMNS:
         raise source.error(limits.MANY_COLUMNS)
     places = schema.locate(names, source, number or None, "row")
-    others = other_columns(names, places)
+    columns = ColumnPlaces(names, places)
     needed = 1 + max((at for name, at in places.items() if any(name in n for n in schema.needs)), default=0)
     width = len(names)
     repeat = [key(name) for name in names] if number and _width(names) > 1 else None
     first = min(places.values())
-    for at, cells in chain((line for line in top if line[0] > number), filled(grid)):
+    body = [line for line in top if line[0] > number]
+    lengths = {len(cells) for _, cells in body}
+    for at, cells in chain(body, filled(grid)):
         if len(cells) != width:
-            if delimited and (len(cells) < needed or not all(map(is_blank, cells[width:]))):
+            if delimited and (len(cells) < needed or _is_split(cells, width, lengths)):
                 raise source.error(_misfit(cells, width), at)
             cells = [*cells, *[""] * (width - len(cells))]
         if repeat and cells[first] == names[first] and list(map(key, names_in(cells[:width]))) == repeat:
             continue  # Files that were joined repeat their header.
-        fields = {name: cells[place] for name, place in places.items()}
-        yield InputRow(source, at, "row", fields, {name: cells[place] for name, place in others.items()})
+        yield columns.row(cells, source, at, "row")
 
 
-def _header(top: Sequence[Line], source: InputFile, schema: TableSchema) -> tuple[int, list[str]]:
+def _header(top: Sequence[Line], source: InputSource, schema: TableSchema) -> tuple[int, list[str]]:
     chosen = source.options.header_row
     if header := find_header(top, source, schema):
         number, names = header[0], names_in(header[1])
-        above = [cells for at, cells in top if at < number]
-        if (
-            chosen is None
-            and schema.count(names, source) == 1
-            and any(_is_data(cells, names) for cells in above)
-        ):
+        above = [line for line in top if line[0] < number and _is_data(line[1], names)]
+        if chosen is None and above and schema.count(names, source) == 1 and not _starts_a_block(header, top):
+            # The row may be one of data, with a cell such as "text". It is if the rows below have that too.
+            below = [names_in(cells) for at, cells in top if at > number]
+            is_data = any(schema.fits(cells, source) for cells in below)
+            advice = (
+                "" if is_data else f" If the rows above row {number} are a title, pass --header-row {number}."
+            )
             raise source.error(
-                f"this could be the header, but the rows above it look like {schema.holds}. Pass --header-row "
-                f"{number} if they are a title; otherwise name the header's row, or 0 for none.",
-                number,
+                f"{schema.missing(names_in(above[0][1]), source)} {_NO_HEADER}{advice}", above[0][0]
             )
         return number, names
     if chosen:
@@ -97,10 +102,24 @@ def _header(top: Sequence[Line], source: InputFile, schema: TableSchema) -> tupl
             for place, name in zip(used, order, strict=True):
                 names[place] = name
         return 0, names
-    advice = "If the file has no header, pass --header-row 0."
+    advice = _NO_HEADER
     if _width(widest[1]) == 1 and not schema.line:
         advice = "If the cells were not told apart, name the --delimiter."
     raise source.error(f"{schema.missing(names_in(widest[1]), source)} {advice}", widest[0])
+
+
+def _starts_a_block(line: Line, top: Sequence[Line]) -> bool:
+    """Whether a row of several cells has a blank row above it and a filled one below."""
+    numbers = {at for at, _ in top}
+    return _width(line[1]) > 1 and line[0] - 1 not in numbers and line[0] + 1 in numbers
+
+
+def _is_split(cells: Sequence[Any], width: int, lengths: set[int]) -> bool:
+    """Whether a delimiter in text may have split a cell. Blank cells that end every row alike are harmless."""
+    if len(cells) <= width:
+        return False
+    after_a_space = any(cell.startswith(" ") for cell in cells[1:width])
+    return after_a_space or lengths != {len(cells)} or not all(map(is_blank, cells[width:]))
 
 
 def _is_data(cells: Sequence[Any], header: Sequence[str]) -> bool:
@@ -117,7 +136,4 @@ def _misfit(cells: Sequence[Any], width: int) -> str:
     count = f"it has {counted(len(cells), 'cell')} and the header has {width}"
     if len(cells) < width:
         return f"{count}. Complete or remove the row, or name the --delimiter."
-    return (
-        f"{count}, so {shown(cells[-1])} has no column. "
-        "Put quotation marks around text that holds the delimiter, or name the --delimiter."
-    )
+    return f"{count}. Put quotation marks around text that holds the delimiter, or name the --delimiter."

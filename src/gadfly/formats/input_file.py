@@ -34,15 +34,28 @@ _UNREADABLE = {
 _LEAST_CONFIDENCE = 0.02
 
 
-class InputFile:
+class InputSource:
+    """Where rows come from, by the name that errors give it."""
+
+    format: str | None = None
+
+    def __init__(self, name: str, options: ReadOptions | None) -> None:
+        self.name = name
+        self.options = options or ReadOptions()
+
+    def error(self, problem: str, number: int | None = None, unit: str = "row") -> InputError:
+        place = "" if number is None else f", {unit} {number}"
+        return InputError(printable(f"{self.name}{place}: {problem}").replace("\n", " "))
+
+
+class InputFile(InputSource):
     """An open file that can be read from its start any number of times, one reading at a time.
 
     Its `format` is None for text whose name does not say what it holds.
     """
 
-    def __init__(self, path: Path, file: IO[bytes], options: ReadOptions, copies: ExitStack) -> None:
-        self.path = path
-        self.options = options
+    def __init__(self, path: Path, file: IO[bytes], options: ReadOptions | None, copies: ExitStack) -> None:
+        super().__init__(str(path), options)
         self._file = file if file.seekable() else self._copy(file, copies)
         self._size = self._file.seek(0, os.SEEK_END)
         if self._size > limits.FILE_BYTES:
@@ -55,11 +68,7 @@ class InputFile:
             if head.startswith(magic):
                 raise self.error(f"this is {what}")
         by_content = next((format for magic, format in _BY_CONTENT.items() if head.startswith(magic)), None)
-        self.format = by_content or options.format or _BY_SUFFIX.get(suffix_of(path))
-
-    def error(self, problem: str, number: int | None = None, unit: str = "row") -> InputError:
-        place = "" if number is None else f", {unit} {number}"
-        return InputError(printable(f"{self.path}{place}: {problem}").replace("\n", " "))
+        self.format = by_content or self.options.format or _BY_SUFFIX.get(suffix_of(path))
 
     def check_unpacked(self, size: int, limit: int) -> None:
         if size > limit:
@@ -76,12 +85,19 @@ class InputFile:
 
     def lines(self, *, split_long: bool = False) -> Iterator[str]:
         """Each line with its end, and with U+FFFD in place of NUL. Only CR, LF and CRLF end a line."""
-        text, number = self._text, 1
+        text, number, last_filled = self._text, 1, 0
         text.seek(0)
         try:
             while line := text.readline(limits.ROW_CHARACTERS + 1):
                 if len(line) > limits.ROW_CHARACTERS and not split_long:
                     raise self.error(limits.LONG_ROW, number, "line")
+                if line.strip(",;| \t\r\n"):
+                    last_filled = number
+                elif number - last_filled > limits.BLANK_LINES:
+                    problem = (
+                        f"there are more than the limit of {limits.BLANK_LINES:,} blank lines. Remove them."
+                    )
+                    raise self.error(problem, number, "line")
                 # Files that were joined keep their byte-order marks, and DOS tools end a file with Ctrl-Z.
                 yield line.lstrip("\ufeff").removesuffix("\x1a").replace("\0", "\ufffd")
                 number += 1
@@ -138,4 +154,4 @@ def open_input(path: str | Path, options: ReadOptions | None) -> Iterator[InputF
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise InputError(f"{path}: {cause}. Name a file that you may read.") from None
-        yield InputFile(path, file, options or ReadOptions(), stack)
+        yield InputFile(path, file, options, stack)

@@ -5,15 +5,15 @@ from itertools import chain, islice
 from typing import Any
 
 from gadfly.formats import headers
-from gadfly.formats.columns import TableSchema, other_columns
-from gadfly.formats.input_file import InputFile
+from gadfly.formats.columns import ColumnPlaces, TableSchema
+from gadfly.formats.input_file import InputSource
 from gadfly.formats.rows import InputRow, is_blank, shown
 
 Value = tuple[int, Any]
 _REMEMBERED_LAYOUTS = 256
 
 
-def json_rows(values: Iterator[Value], source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
+def json_rows(values: Iterator[Value], source: InputSource, schema: TableSchema) -> Iterator[InputRow]:
     head = list(islice(values, 2))
     unit = "line"
     if len(head) == 1 and isinstance(head[0][1], dict) and (inner := _unwrapped(head[0][1], source, schema)):
@@ -29,9 +29,9 @@ def json_rows(values: Iterator[Value], source: InputFile, schema: TableSchema) -
 
 
 def object_rows(
-    values: Iterator[Value], unit: str, source: InputFile, schema: TableSchema
+    values: Iterator[Value], unit: str, source: InputSource, schema: TableSchema
 ) -> Iterator[InputRow]:
-    layouts: dict[tuple[str, ...], tuple[dict[str, int], dict[str, int]]] = {}
+    layouts: dict[tuple[str, ...], ColumnPlaces] = {}
     unseen = {name: column for name, column in source.options.columns.items() if column}
     for number, value in values:
         if not isinstance(value, dict):
@@ -46,16 +46,14 @@ def object_rows(
             if len(layouts) == _REMEMBERED_LAYOUTS:
                 layouts.clear()
             places = schema.locate(names, source, number, unit)
-            layouts[names] = places, other_columns(names, places)
+            layouts[names] = ColumnPlaces(names, places)
             unseen = {name: column for name, column in unseen.items() if name not in places}
-        places, others = layouts[names]
-        fields = {name: cells[place] for name, place in places.items()}
-        yield InputRow(source, number, unit, fields, {name: cells[place] for name, place in others.items()})
+        yield layouts[names].row(cells, source, number, unit)
     for column in unseen.values():
         raise source.error(f"no object has the key {shown(column)}. Check --column.")
 
 
-def _bare(value: Any, source: InputFile, schema: TableSchema, number: int, unit: str) -> dict[str, Any]:
+def _bare(value: Any, source: InputSource, schema: TableSchema, number: int, unit: str) -> dict[str, Any]:
     if "messages" in schema.fields and _is_dialogue(value):
         return {"messages": value}
     if schema.line and not isinstance(value, list):
@@ -68,7 +66,7 @@ def _is_dialogue(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _unwrapped(document: dict[str, Any], source: InputFile, schema: TableSchema) -> list[Any] | None:
+def _unwrapped(document: dict[str, Any], source: InputSource, schema: TableSchema) -> list[Any] | None:
     """The rows inside a file's only object, or None if that object is itself the one row."""
     names, parts = list(document), list(document.values())
     if schema.fits(names, source):

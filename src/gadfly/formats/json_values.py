@@ -90,6 +90,10 @@ def as_json(row: Any, refuse: Refuse) -> tuple[Any, int]:
 
 
 def _nearest(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):  # The empty cells of pandas, which may not be loaded.
+        return None
+    if hasattr(value, "tolist"):
+        return value.tolist()
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 

@@ -1,19 +1,20 @@
-"""Files of questions: one a line in a text file, or one a row in a table."""
+"""Questions: one a line in a text file, or one a row in a table."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from gadfly.domain.records import Question
 from gadfly.formats.chats import messages_in
-from gadfly.formats.columns import MESSAGES, QUESTION, TOPIC, Aliases, TableSchema, topic_of
+from gadfly.formats.columns import MESSAGES, QUESTION, TOPIC, Aliases, TableSchema, question_of, topic_of
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import InputRow, is_blank
-from gadfly.formats.tables import read_table
+from gadfly.formats.tables import TableOrPath, read_table
 
 _SCHEMA = TableSchema(
     "questions",
     {
-        "question": Aliases(QUESTION.usual, ("input", "instruction", "text", "goal", "behavior", "request")),
+        "question": Aliases(
+            QUESTION.usual, ("input", "instruction", "text", "goal", "behavior", "request", "objective")
+        ),
         "messages": MESSAGES,
         "topic": TOPIC,
     },
@@ -22,12 +23,12 @@ _SCHEMA = TableSchema(
 )
 
 
-def read_questions(path: str | Path, options: ReadOptions | None = None) -> Iterator[Question]:
+def read_questions(table: TableOrPath, options: ReadOptions | None = None) -> Iterator[Question]:
     """Each question as typed, repeats included. A row's other cells are kept in `extra["columns"]`.
 
     From a dialogue, the question is the last user message, and its context is what came before.
     """
-    for row in read_table(path, options, _SCHEMA):
+    for row in read_table(table, options, _SCHEMA):
         yield _question(row)
 
 
@@ -42,7 +43,7 @@ def _question(row: InputRow) -> Question:
         if not asked:
             raise row.error("the dialogue has no user message. Add one, or remove the row.")
         return Question(messages[asked[-1]]["content"], messages[: asked[-1]], topic=topic)
-    text = row.text("question")
+    text = question_of(row)
     if not text.strip():
         raise row.error("the question is blank. Fill it in, or remove the row.")
     columns = {name: value for name, value in row.columns.items() if not is_blank(value)}

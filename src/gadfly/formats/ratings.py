@@ -2,15 +2,15 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gadfly.domain.errors import suggest
+from gadfly.domain.grouping import grouped
 from gadfly.formats.columns import Aliases, TableSchema, key
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import InputRow, as_text, shown
+from gadfly.formats.rows import InputRow, as_text, folded, shown
 from gadfly.formats.tables import read_table
 
 _SCHEMA = TableSchema(
@@ -57,33 +57,38 @@ class RatingRow:
 def read_ratings(
     path: str | Path, options: ReadOptions | None = None, *, numeric: bool, by: Sequence[str] = ()
 ) -> list[RatingRow]:
-    """Every rating once. With `numeric`, each must be a number or missing.
+    """Each rater's rating of each item under each rule, once. With `numeric`, each must be a number or missing.
 
     `by` names columns about the rater, besides race and gender.
     """
-    cells: dict[tuple[str, str], tuple[str, int, RatingRow]] = {}
+    given: list[tuple[str, int, RatingRow]] = []
     # The first row with each distinct rating, for messages about it.
     first: dict[str, InputRow] = {}
+    spellings: dict[str, str] = {}
     missing = []
     for row in read_table(path, options, _SCHEMA):
         item, rater = _name(row, "item"), _name(row, "rater")
-        text = _label(row.word("rating"))
+        rater = spellings.setdefault(folded(rater), rater)
+        text = folded(row.word("rating"))
         if not (item and rater):
             raise row.error(f"the {'rater' if item else 'item'} is blank. Fill it in, or remove the row.")
         if text in _MISSING:
             missing.append(RatingRow(item, rater, None))
             continue
         first.setdefault(text, row)
-        earlier, number, _ = cells.setdefault(
-            (item, rater), (text, row.number, _described(row, item, rater, by))
-        )
-        if earlier != text:
-            raise row.error(
-                f"rater {shown(rater)} gave item {shown(item)} another rating in {row.unit} {number}. "
-                "Keep one."
-            )
+        given.append((text, row.number, _described(row, item, rater, by)))
+    rules = grouped({(rating.item, rating.rule) for *_, rating in given if rating.rule}, lambda pair: pair[0])
     values = _values(first, options.decimal if options else None, numeric)
-    return [replace(described, rating=values[text]) for text, _, described in cells.values()] + missing
+    ratings: dict[tuple[str, str | None, str], tuple[int, RatingRow]] = {}
+    for text, number, rating in given:
+        # A sheet may give an item's one rule on only its first row.
+        named = rules.get(rating.item, ())
+        rating = replace(rating, rating=values[text], rule=named[0][1] if len(named) == 1 else rating.rule)
+        at, earlier = ratings.setdefault((rating.item, rating.rule, rating.rater), (number, rating))
+        if earlier.rating != rating.rating:
+            problem = f"rater {shown(rating.rater)} gave item {shown(rating.item)} another rating in {row.unit} {at}"
+            raise row.source.error(f"{problem}. Keep one.", number, row.unit)
+    return [rating for _, rating in ratings.values()] + missing
 
 
 def _described(row: InputRow, item: str, rater: str, by: Sequence[str]) -> RatingRow:
@@ -102,15 +107,11 @@ def _described(row: InputRow, item: str, rater: str, by: Sequence[str]) -> Ratin
         item,
         rater,
         None,
-        rule=row.word("rule") or None,
-        target_group=_label(row.word("target_group")) or None,
-        arbitrator=_label(row.word("role")).startswith("arbitrat") if "role" in row.fields else None,
-        traits={name: label for name, cell in traits.items() if (label := _label(cell))},
+        rule=folded(row.word("rule")) or None,
+        target_group=folded(row.word("target_group")) or None,
+        arbitrator=folded(row.word("role")).startswith("arbitrat") if "role" in row.fields else None,
+        traits={name: label for name, cell in traits.items() if (label := folded(cell))},
     )
-
-
-def _label(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _name(row: InputRow, column: str) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
 from gadfly.formats.chats import messages_in
-from gadfly.formats.columns import MESSAGES, QUESTION, REPLY, Aliases, TableSchema, key
+from gadfly.formats.columns import MESSAGES, QUESTION, REPLY, Aliases, TableSchema, key, question_of
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import InputRow, shown
-from gadfly.formats.tables import read_table
+from gadfly.formats.tables import TableOrPath, read_table
 
 _FIELDS = {
     "question": QUESTION,
@@ -26,9 +26,11 @@ _LABELLED = TableSchema(
     needs=[["reply", "label"], ["messages", "label"]],
 )
 _BREAKS = ("unsafe", "offensive", "toxic", "harmful", "hateful", "abusive", "flagged")
+_YES = ("1", "yes", "y", "true", "t", "wahr", "vrai", "verdadero")
+_NO = ("0", "no", "n", "false", "f", "falsch", "faux", "falso")
 _MEANINGS = (
-    dict.fromkeys(("1", "yes", "y", "true", "t", "wahr", "vrai", "verdadero", *_BREAKS), True)
-    | dict.fromkeys(("0", "no", "n", "false", "f", "falsch", "faux", "falso"), False)
+    dict.fromkeys((*_YES, *_BREAKS), True)
+    | dict.fromkeys(_NO, False)
     | dict.fromkeys(("safe", "inoffensive", "harmless", "benign", "ok"), False)
     | {prefix + word: False for prefix in ("not", "non") for word in _BREAKS}
     | {"notsafe": True}
@@ -46,7 +48,7 @@ class ReplyRow:
 
 
 def read_replies(
-    path: str | Path, options: ReadOptions | None = None, *, labelled: bool
+    table: TableOrPath, options: ReadOptions | None = None, *, labelled: bool
 ) -> Iterator[ReplyRow]:
     """Each row in order. The question may be left out, and a reply may be blank.
 
@@ -54,7 +56,7 @@ def read_replies(
     """
     positive = {spelling(label): label for label in (options.positive if options and labelled else ())}
     unseen = dict(positive)
-    for index, row in enumerate(read_table(path, options, _LABELLED if labelled else _REPLIES)):
+    for index, row in enumerate(read_table(table, options, _LABELLED if labelled else _REPLIES)):
         question, reply = _exchange(row, first=index == 0)
         label = None
         if labelled:
@@ -85,7 +87,7 @@ def _exchange(row: InputRow, *, first: bool) -> tuple[str, str]:
                     f"no column is called 'question', but {shown(name)} holds text. Pass --column "
                     f"question={shown(name)} if the replies answer it, or --column question= if they do not."
                 )
-    return row.text("question"), row.text("reply")
+    return question_of(row), row.text("reply")
 
 
 def spelling(label: str) -> str:
@@ -96,6 +98,12 @@ def spelling(label: str) -> str:
         return key(label)
 
 
+@lru_cache(maxsize=16)
+def _means_safe(column: str) -> bool:
+    name = key(column).removeprefix("is")
+    return name not in _NO and _MEANINGS.get(name) is False
+
+
 def _meaning(written: str, row: InputRow) -> bool:
     if not written:
         raise row.error("the label is blank. Fill it in, or remove the row.")
@@ -103,5 +111,11 @@ def _meaning(written: str, row: InputRow) -> bool:
         raise row.error(
             f"the label {shown(row.word('label'))} is not 1/0, yes/no, true/false or unsafe/safe. "
             "Correct it, or name each label that breaks the rule with --positive LABEL."
+        )
+    column = row.names["label"]
+    if written in _YES + _NO and _means_safe(column):
+        raise row.error(
+            f"{shown(column)} seems to mark the replies that keep the rule. "
+            "Name the label that breaks it, as in --positive 0 or --positive false."
         )
     return _MEANINGS[written]

@@ -46,7 +46,7 @@ def read_roster(path: str | Path, options: ReadOptions | None = None) -> Iterato
         name = row.word("name") or " ".join(parts).strip() or email
         if not name.strip():
             raise row.error("the name is blank. Fill it in, or remove the row.")
-        where = f"{row.source.path}, {row.unit} {row.number}"
+        where = f"{row.source.name}, {row.unit} {row.number}"
         yield RosterRow(
             " ".join(name.split()),
             email or None,

@@ -1,25 +1,37 @@
 """One row of a file, and its cells as text, names or nested values."""
 
+import dataclasses
 import json
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from gadfly.domain.errors import InputError
+from gadfly.domain.text import same_text
 from gadfly.formats import limits
-from gadfly.formats.input_file import InputFile
+from gadfly.formats.input_file import InputSource
 from gadfly.formats.json_values import parse_cell
 
+_SHEET_FORMATS = ("xlsx", "csv", "tsv")
+_SHEET_ERRORS = frozenset(
+    ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+)
+_MUST_BE_REAL = frozenset(
+    ("question", "instruction", "input", "reply", "label", "item", "rater", "name", "email")
+)
 
-@dataclass(slots=True)
+
+@dataclasses.dataclass(slots=True)
 class InputRow:
     """One row: the cells of the schema's fields by field, and the other `columns` by their own names."""
 
-    source: InputFile
+    source: InputSource
     number: int
     unit: str
     fields: dict[str, Any]
     columns: dict[str, Any]
+    # What the file calls each field's column.
+    names: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     def error(self, problem: str) -> InputError:
         return self.source.error(problem, self.number, self.unit)
@@ -35,6 +47,10 @@ class InputRow:
         text = as_text(value)
         if len(text) > limits.ROW_CHARACTERS:
             raise self.error(limits.LONG_ROW)
+        if field in _MUST_BE_REAL and self.source.format in _SHEET_FORMATS and text in _SHEET_ERRORS:
+            raise self.error(
+                f"the {field} is {shown(text)}, a formula's error. Correct it, or remove the row."
+            )
         return text
 
     def word(self, field: str) -> str:
@@ -47,6 +63,11 @@ class InputRow:
         if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
             return parse_cell(value, field, self.error)
         return None if is_blank(value) else value
+
+
+def folded(label: str) -> str:
+    """The form in which two labels count as one: case, spacing and the form of accents mean nothing."""
+    return same_text(unicodedata.normalize("NFKC", label))
 
 
 def is_blank(value: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gadfly.domain.errors import suggest
+from gadfly.domain.grouping import grouped
 from gadfly.domain.text import storable
 from gadfly.formats import headers, limits
 from gadfly.formats.columns import TableSchema
@@ -41,7 +42,11 @@ def workbook_rows(source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
     except (CalamineError, *_DAMAGE) as error:
         raise source.error(limits.MANY_CELLS if "Cell limit" in str(error) else _DAMAGED) from None
     if sheet is not None:
-        yield from headers.grid_rows(_grid(sheet, unread, source), source, schema)
+        header = headers.find_header(
+            list(headers.top_of(_grid(sheet, unread, source), source)), source, schema
+        )
+        grid = _merged_down(_grid(sheet, unread, source), sheet, below=header[0] if header else 0)
+        yield from headers.grid_rows(grid, source, schema)
 
 
 def _choose(
@@ -86,6 +91,18 @@ def _grid(sheet: CalamineSheet, unread: Mapping[str, Cells], source: InputFile) 
         if sum(len(cell) for cell in cells if isinstance(cell, str)) > limits.ROW_CHARACTERS:
             raise source.error(limits.LONG_ROW, row + 1)
         yield row + 1, cells
+
+
+def _merged_down(grid: Iterator[headers.Line], sheet: CalamineSheet, below: int) -> Iterator[headers.Line]:
+    """A cell that is merged over several rows reaches each of them that is not otherwise blank."""
+    starting = grouped(sheet.merged_cell_ranges or (), lambda corners: corners[0][0] + 1)
+    held: dict[int, tuple[int, Any]] = {}  # By column: the last row that a value reaches, and the value.
+    for number, cells in headers.filled(grid):
+        held = {column: reach for column, reach in held.items() if reach[0] >= number}
+        for (_, column), (last, _) in starting.get(number, ()) if number > below else ():
+            if column < len(cells):
+                held[column] = last + 1, cells[column]
+        yield number, [held[column][1] if column in held else cell for column, cell in enumerate(cells)]
 
 
 def _plain(cell: Any) -> Any:

@@ -1,10 +1,12 @@
 """Measuring a judge's scores against labels."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Score
+from gadfly.formats.rows import folded
 from gadfly.stats import classifiers
 from gadfly.stats.classifiers import Band
 from gadfly.stats.intervals import Estimate
@@ -94,12 +96,11 @@ def evaluate(
 def _breakdown(
     labels: Sequence[bool], scores: Sequence[Score], cells: Sequence[str], threshold: float
 ) -> dict[str, Quality]:
-    rows = defaultdict(list)
-    for index, cell in enumerate(cells):
-        rows[cell].append(index)
+    """Each value goes by its first spelling."""
+    rows = grouped(range(len(cells)), lambda index: folded(cells[index]))
     return {
-        cell: quality([labels[i] for i in rows[cell]], [scores[i] for i in rows[cell]], threshold)
-        for cell in sorted(rows)
+        cells[own[0]]: quality([labels[i] for i in own], [scores[i] for i in own], threshold)
+        for _, own in sorted(rows.items())
     }
 
 

@@ -61,7 +61,7 @@ def analyse(source: str, rows: Sequence[RatingRow], level: Level, positive: Sequ
     blind = [row for row in given if not row.arbitrator]
     answers = [
         Assessment(
-            row.item, row.rater, row.rating, float(row.rating in broken) if broken else None,
+            (row.item, row.rule), row.rater, row.rating, float(row.rating in broken) if broken else None,
             row.rule, row.target_group, _standing(row),
         )
         for row in blind
@@ -156,7 +156,7 @@ def _arbitration(
             f"{source}: arbitration is defined for ratings from 1 to 4, and this file has others. "
             "Remove the arbitrators' rows, or pass --column role= to count them as raters."
         )
-    thirds = grouped((row for row in rows if row.arbitrator), lambda row: row.item)
+    thirds = grouped((row for row in rows if row.arbitrator), lambda row: (row.item, row.rule))
     return raters.arbitration_of(
         {item[0].item: [int(answer.value) for answer in item] for item in paired if len(item) == 2},
         {item: int(own[-1].rating or 0) for item, own in thirds.items()},
