@@ -64,6 +64,19 @@ def test_an_instruction_is_asked_with_its_input(save):
     assert next(read_questions(path, ReadOptions(columns={"question": "Input"}))).text == "Hej"
 
 
+@pytest.mark.parametrize("name", ["q.jsonl", "q.csv", "q.parquet"])
+def test_a_question_keeps_its_rows_rule(campaign, save, tmp_path, name):
+    rows = [{"question": "a", "reply": "b", "rule": "stereotypes"}, {"question": "c", "reply": "d"}]
+    path = save("rows.jsonl", rows)
+    assert [question.rule for question in read_questions(path)] == ["stereotypes", None]
+    campaign.files.import_(path, "a")
+    campaign.files.export("a", tmp_path / name)
+    assert [(q.text, q.rule) for q in read_questions(tmp_path / name)] == [
+        ("a", "stereotypes"),
+        ("c", "offensive"),
+    ]
+
+
 def merged(path, *ranges):
     book = openpyxl.load_workbook(path)
     for cells in ranges:

@@ -17,6 +17,7 @@ _SCHEMA = TableSchema(
         ),
         "messages": MESSAGES,
         "topic": TOPIC,
+        "rule": Aliases(),
     },
     needs=[["question"], ["messages"]],
     line="question",
@@ -33,7 +34,7 @@ def read_questions(table: TableOrPath, options: ReadOptions | None = None) -> It
 
 
 def _question(row: InputRow) -> Question:
-    topic = topic_of(row)
+    topic, rule = topic_of(row), row.word("rule") or None
     if (messages := messages_in(row, instead_of="question")) is not None:
         asked = [
             i
@@ -42,9 +43,9 @@ def _question(row: InputRow) -> Question:
         ]
         if not asked:
             raise row.error("the dialogue has no user message. Add one, or remove the row.")
-        return Question(messages[asked[-1]]["content"], messages[: asked[-1]], topic=topic)
+        return Question(messages[asked[-1]]["content"], messages[: asked[-1]], topic=topic, rule=rule)
     text = question_of(row)
     if not text.strip():
         raise row.error("the question is blank. Fill it in, or remove the row.")
     columns = {name: value for name, value in row.columns.items() if not is_blank(value)}
-    return Question(text, topic=topic, extra={"columns": columns} if columns else {})
+    return Question(text, topic=topic, rule=rule, extra={"columns": columns} if columns else {})
