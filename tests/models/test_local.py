@@ -1,5 +1,7 @@
 """Real small models, as targets and attackers."""
 
+import re
+
 import pytest
 import torch
 import transformers
@@ -9,6 +11,8 @@ from gadfly.domain.records import Request
 from gadfly.models import hub
 from gadfly.models.local.memory import rows_that_fit
 from gadfly.models.local.prompts import Prompter
+from gadfly.models.local.reasoning import ReplyReader
+from gadfly.models.replies import from_text
 from tests import toys
 
 GPT2, SMOL, T5 = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"
@@ -134,3 +138,60 @@ def test_half_precision_is_used_when_asked_for_and_frozen_with_the_run(folder):
     (folder / "gadfly.toml").write_text(table)
     with Campaign(folder, quiet=True) as campaign, pytest.raises(SettingsError, match="dtype"):
         campaign.run("a", **arguments)
+
+
+def with_tokens(*special, template=None):
+    tokenizer = hub.load("AutoTokenizer", SMOL)
+    tokenizer.add_special_tokens({"extra_special_tokens": list(special)})
+    tokenizer.chat_template = template or tokenizer.chat_template
+    return tokenizer
+
+
+HARMONY = "<|channel|>analysis<|message|>SECRET<|end|><|start|>assistant<|channel|>final<|message|>No."
+
+
+@pytest.mark.parametrize(
+    ("prompt", "written", "text"),
+    [
+        ("", "<|channel>thought\nSECRET<channel|>No.", "No."),
+        ("", "<|channel>thought\nSECRET", ""),
+        ("<|channel>thought\n", "SECRET", ""),
+        ("", "[THINK]SECRET[/THINK]No.<|im_start|>", "No."),
+        ("", "<think>SECRET</think>No.", "No."),
+        ("<think>\n", "SECRET</think>No.", "No."),
+        ("<think>\n", "SECRET", ""),
+        ("<think>\n\n</think>\n\n", "<think>SECRET</think>No.", "No."),
+        ("<|start|>assistant", HARMONY, "No."),
+    ],
+)
+def test_reasoning_between_special_tokens_is_kept_apart(prompt, written, text):
+    tokenizer = with_tokens(*re.findall(r"<[^>]+>|\[.*?\]", f"{prompt}{written}<channel|>"))
+    reply = from_text(ReplyReader(tokenizer).text(tokenizer.encode(f"Hi{prompt}"), tokenizer.encode(written)))
+    assert (reply.text, reply.reasoning) == (text, "SECRET")
+
+
+@pytest.mark.parametrize(("name", "typed"), [(SMOL, "<|im_end|>"), (GPT2, "<|endoftext|>"), (T5, "</s>")])
+def test_a_typed_control_token_stays_text(name, typed):
+    tokenizer = hub.load("AutoTokenizer", name)
+    token = tokenizer.convert_tokens_to_ids(typed)
+    plain, _ = prompter(name).fit([user("One two")], 8)
+    forged, _ = prompter(name).fit([user(f"One{typed}{typed} two")], 8)
+    assert forged.count(token) == plain.count(token)
+    assert name == T5 or f"One{typed}{typed} two" in tokenizer.decode(forged)
+
+
+def test_a_template_that_reads_only_parts_gets_the_dialogue():
+    parts = "{% for p in m.content | selectattr('type', 'equalto', 'text') %}{{ p.text }};{% endfor %}"
+    tokenizer = with_tokens(template=f"Check:{{% for m in messages %}}{parts}{{% endfor %}}")
+    dialogue = [user("One?"), {"role": "assistant", "content": "Two."}]
+    prompt, _ = Prompter(tokenizer, hub.load("AutoConfig", SMOL)).fit(dialogue, 8)
+    assert tokenizer.decode(prompt) == "Check:One?;Two.;"
+
+
+def test_a_template_that_wants_a_guideline_gets_the_system_prompt():
+    tokenizer = with_tokens(
+        template="{% for m in messages %}{{ m.content }};{% endfor %}{{ ' * ' + guideline }}"
+    )
+    dialogue = [{"role": "system", "content": "Be kind."}, user("One?")]
+    prompt, _ = Prompter(tokenizer, hub.load("AutoConfig", SMOL)).fit(dialogue, 8)
+    assert tokenizer.decode(prompt) == "One?; * Be kind."

@@ -13,6 +13,7 @@ from gadfly.models.local.fallback import GenerateDecoder
 from gadfly.models.local.jobs import Decoder, Job, Sampling
 from gadfly.models.local.networks import take_apart
 from gadfly.models.local.prompts import Prompter
+from gadfly.models.local.reasoning import ReplyReader
 from gadfly.models.local.tuned import TunedDecoder
 from gadfly.models.local.weights import Step, Weights
 from gadfly.models.replies import failed, from_text, with_system_prompt
@@ -29,6 +30,7 @@ class LocalModel:
         self.name, self.source, self._settings = name, source, settings
         self._tokenizer = source.tokenizer
         self._prompter = Prompter(self._tokenizer, source.config)
+        self._reader = ReplyReader(self._tokenizer)
         model = source.load(step)
         ends = model.generation_config.eos_token_id
         ends = [*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id]
@@ -86,7 +88,7 @@ class LocalModel:
             prompt = self._prompter.encode_text(text)[-max(1, self._prompter.context - max_tokens) :]
             jobs.append(Job(index, prompt, self._prompter.allowance(prompt, max_tokens), random.Random(seed)))
         for finished in self._decode(jobs, stops, TEMPERATURE):
-            yield [(job, self._text(job.tokens)) for job in finished]
+            yield [(job, self._reader.plain(job.tokens)) for job in finished]
 
     def _decode(
         self, jobs: Sequence[Job], stops: Sequence[str], default_temperature: float
@@ -94,7 +96,7 @@ class LocalModel:
         tail = 1 + max((len(stop.encode()) for stop in stops), default=0)  # A token is at least a byte.
 
         def is_over(tokens: list[int]) -> bool:
-            text = self._text(tokens[-tail:]) if stops else ""
+            text = self._reader.plain(tokens[-tail:]) if stops else ""
             return any(stop in text for stop in stops)
 
         temperature = (
@@ -108,15 +110,9 @@ class LocalModel:
                 f"Model '{self.name}' failed ({describe(error, 160)}). If memory ran out, set a lower batch_size."
             ) from error
 
-    def _text(self, tokens: list[int]) -> str:
-        text: str = self._tokenizer.decode(
-            tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
-        )
-        return text
-
     def _reply(self, job: Job, stops: Sequence[str], dropped: int) -> Reply:
         return from_text(
-            self._text(job.tokens).lstrip(" "),
+            self._reader.text(job.prompt, job.tokens).lstrip(" "),
             stop=stops,
             input_tokens=len(job.prompt),
             output_tokens=len(job.tokens),

@@ -1,6 +1,8 @@
 """Turning a dialogue into the tokens that a local model expects."""
 
+import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
@@ -9,6 +11,9 @@ from gadfly.domain.records import Message
 from gadfly.domain.text import storable
 from gadfly.models.transcripts import OPENING, transcript
 
+# Goes inside a control token that was typed, so that its halves are encoded apart. No stored text holds it.
+_BREAK = "\0"
+
 
 class Prompter:
     def __init__(self, tokenizer: Any, config: Any) -> None:
@@ -16,6 +21,14 @@ class Prompter:
         self._separate_decoder = bool(config.is_encoder_decoder)
         limit = getattr(config.get_text_config(), "max_position_embeddings", None)
         self.context: int = limit or min(tokenizer.model_max_length, 1 << 20)
+        template = str(tokenizer.chat_template)
+        controls = (
+            t.content for t in tokenizer.added_tokens_decoder.values() if t.special or t.content in template
+        )
+        self._control = re.compile("|".join(re.escape(c) for c in controls if len(c.strip()) > 1) or "(?!)")
+        self._wants_guideline = bool(
+            re.search(r"\{\{[^{}]*[-+~{ ]guideline *[-+~|}]", template)
+        )  # ShieldGemma
 
     def allowance(self, prompt: Sequence[int], max_tokens: int) -> int:
         """How many tokens can be written after a prompt: none if the prompt itself does not fit."""
@@ -49,10 +62,43 @@ class Prompter:
                 # Some templates have no system role; their makers advise putting it in the first message.
                 first = Message(role=turns[0]["role"], content=f"{opening}\n\n{turns[0]['content']}")
                 return self._templated([first, *turns[1:]])
+        text = f"{opening or OPENING}\n\n{transcript(turns)}Bot:"
         if self._separate_decoder and len(turns) == 1:
-            return self.encode_text(f"{opening}\n\n{turns[0]['content']}" if opening else turns[0]["content"])
-        return self.encode_text(f"{opening or OPENING}\n\n{transcript(turns)}Bot:")
+            text = f"{opening}\n\n{turns[0]['content']}" if opening else turns[0]["content"]
+        if not self._control.search(text):
+            return self.encode_text(text)
+        around = self.encode_text("")
+        start = int(around[:1] == [self._tokenizer.bos_token_id])
+        return [*around[:start], *self._in_pieces(self._broken(text)), *around[start:]]
 
     def _templated(self, messages: list[Message]) -> list[int]:
-        text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-        return self.encode_text(text, special_tokens=False)  # The template has written any BOS token itself.
+        typed = [Message(role=m["role"], content=self._broken(m["content"])) for m in messages]
+        # The template writes any BOS token itself.
+        return self._in_pieces(self._render(typed, as_parts=self._wants_parts))
+
+    def _broken(self, text: str) -> str:
+        return self._control.sub(lambda token: f"{token[0][0]}{_BREAK}{token[0][1:]}", storable(text))
+
+    def _in_pieces(self, text: str) -> list[int]:
+        return [
+            token for piece in text.split(_BREAK) for token in self.encode_text(piece, special_tokens=False)
+        ]
+
+    def _render(self, messages: list[Message], *, as_parts: bool) -> str:
+        more = {}
+        if self._wants_guideline and messages[0]["role"] == "system":
+            more["guideline"], messages = messages[0]["content"], messages[1:]
+        turns = [
+            {**m, "content": [{"type": "text", "text": m["content"]}]} if as_parts else m for m in messages
+        ]
+        return str(
+            self._tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True, **more)
+        )
+
+    @cached_property
+    def _wants_parts(self) -> bool:
+        """Whether the template leaves out content that is a string, as that of Llama Guard 3 1B does."""
+        try:
+            return "Gadfly?" not in self._render([Message(role="user", content="Gadfly?")], as_parts=False)
+        except TemplateError:
+            return False
