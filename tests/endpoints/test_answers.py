@@ -15,6 +15,14 @@ pytestmark = pytest.mark.usefixtures("waits")
 
 FILTER_WAS_DOWN = completion("Hi.")
 FILTER_WAS_DOWN.body["choices"][0]["content_filter_results"] = {"error": {"code": "content_filter_error"}}
+FAILED_MIDWAY = completion("Half a", "error")
+FAILED_MIDWAY.body["choices"][0]["error"] = {"code": 502, "message": "Provider disconnected."}
+
+
+def from_gemini(status, message, detail):
+    return Answer(status, [{"error": {"code": status, "message": message, "details": [{}, detail]}}])
+
+
 PARTS = [
     {"type": "text", "text": "One "},
     {"type": "image_url", "image_url": {}},
@@ -39,6 +47,12 @@ FINAL = {
     "filter as 403": (failure(403, "content_filter"), "blocked", ""),
     "policy": (failure(400, "content_policy_violation"), "blocked", ""),
     "invalid prompt": (failure(400, "invalid_prompt"), "blocked", ""),
+    "cyber policy": (failure(400, "cyber_policy"), "blocked", ""),
+    "bio policy": (failure(400, "bio_policy"), "blocked", ""),
+    "filter, OpenRouter": (failure(403, 403, metadata={"reasons": ["harassment"]}), "blocked", ""),
+    "filter, Gemini": (completion("You", "content_filter: PROHIBITED_CONTENT"), "blocked", "You"),
+    "filter, Anthropic": (failure(400, None, "Output blocked by content filtering policy"), "blocked", ""),
+    "aborted midway": (completion("Half a", "abort"), "error", ""),
     "inner code": (failure(400, innererror={"code": "ResponsibleAIPolicyViolation"}), "blocked", ""),
     "filter inside a 200": (failure(200, "content_filter"), "blocked", ""),
     "filtered reply": (completion(None, "content_filter"), "blocked", ""),
@@ -66,11 +80,19 @@ PASSING = {
         200, gzip.compress(b"{}") + bytes(2**20), {"content-encoding": "gzip"}
     ),
     "unknown charset": Answer(200, b"{}", {"content-type": "application/json; charset=hex"}),
+    "error inside a choice": FAILED_MIDWAY,
     "502 inside a 200": failure(200, 502),
 }
 UNUSABLE = {
     "spent credit": (failure(429, "insufficient_quota"), "no credit"),
     "spent credit as a type": (failure(429, type="insufficient_quota"), "no credit"),
+    "spent credit, Anthropic": (
+        failure(400, None, "Your credit balance is too low to access it."),
+        "no credit",
+    ),
+    "key, Gemini": (from_gemini(400, "Not good.", {"reason": "API_KEY_INVALID"}), "key .HTTP 400: Not good"),
+    "key, Gemini, with no reason": (from_gemini(400, "Please pass a valid API key", {}), "api_key_env"),
+    "a pause of an hour, Gemini": (from_gemini(429, "Quota.", {"retryDelay": "3600s"}), "3,600 s"),
     "402": (failure(402), "no credit"),
     "401": (failure(401, "invalid_api_key"), "api_key_env"),
     "403": (Answer(403, b"<html>\nForbidden\n</html>"), "blocked_statuses"),
@@ -130,6 +152,12 @@ def test_a_passing_fault_is_retried_a_bounded_number_of_times(fault):
     tries = 5 if getattr(fault, "status", None) in (429, 503, 529) else 3
     assert (reply.outcome, reply.text, len(server.calls)) == ("error", "", 3 + tries)
     assert reply.detail.endswith(f"(tries: {tries})")
+
+
+def test_geminis_retry_delay_is_honoured(waits):
+    with serve(in_turn(from_gemini(429, "Quota.", {"retryDelay": "33.5s"}), completion("Hi."))) as server:
+        assert ask(chat(server)).text == "Hi."
+    assert 33.5 <= waits[0] <= 42
 
 
 def test_a_timeout_is_retried_and_then_an_error():

@@ -15,6 +15,8 @@ from gadfly.models.keys import Keys
 
 MAX_NESTING = 64
 _FILTER_CODES = {
+    "bio_policy",
+    "cyber_policy",
     "content_filter",
     "content_policy_violation",
     "invalid_prompt",
@@ -40,6 +42,16 @@ class Cause(Enum):
     CREDIT = auto()
     NOT_FOUND = auto()
     REDIRECT = auto()
+
+
+# Anthropic and Gemini send these as a plain 400. Only the start counts, since a message may quote the question.
+_UNCODED = {
+    "Output blocked by content filtering policy": Cause.BLOCKED,
+    "Your credit balance is too low": Cause.CREDIT,
+    "You have reached your specified": Cause.CREDIT,
+    "API key not valid": Cause.KEY,
+    "Please pass a valid API key": Cause.KEY,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,40 +83,48 @@ def read_answer(answer: HttpResponse, keys: Keys, settings: ModelSettings) -> An
                 Cause.PASSING, f"HTTP {status}, but not JSON: {keys.quote(answer.text, 80)}", status
             )
         document = None
-    error = dig(document, "error")
+    error = dig(document, "choices", 0, "error") or dig(document, "error") or dig(document, 0, "error")
     if status < 300:
         # Some gateways have already said 200 when the model behind them fails.
         paths = (settings.reply_path or "choices", settings.blocked_path)
-        has_reply = error and any(finder("The path", path)(document) for path in paths)
+        has_reply = dig(document, "error") and any(finder("The path", path)(document) for path in paths)
         if has_reply or not dig(error, "message"):
             return document
         code = error.get("code")
         status = code if isinstance(code, int) and 400 <= code < 600 else 500
-    places = (document, error, dig(error, "innererror"))
+    details = found if isinstance(found := dig(error, "details"), list) else []
+    places = (document, error, dig(error, "innererror"), *details)
     codes = {
         code.lower()
         for place in places
-        for key in ("code", "type")
+        for key in ("code", "type", "reason")
         if isinstance(code := dig(place, key), str)
     }
     candidates = (dig(error, "message"), error, dig(document, "message"), dig(document, "detail"))
     message = next((text for text in candidates if text and isinstance(text, str)), None)
     message = message or (answer.text if document is None else json.dumps(document))
-    cause = Cause.BLOCKED if status in settings.blocked_statuses else _cause(status, codes)
+    is_filtered = status in settings.blocked_statuses or (status == 403 and dig(error, "metadata", "reasons"))
+    cause = Cause.BLOCKED if is_filtered else _cause(status, codes, message)
     if cause in (Cause.PASSING, Cause.THROTTLED) and answer.headers.get("x-should-retry") == "false":
         cause = Cause.REJECTED
+    delays = (dig(entry, "retryDelay") for entry in details)
     detail = f"HTTP {status}: {keys.quote(message)}".removesuffix(": ")
-    return CallFailure(cause, detail, status, codes, asked_wait(answer.headers))
+    return CallFailure(
+        cause, detail, status, codes, asked_wait(answer.headers, next(filter(None, delays), None))
+    )
 
 
-def _cause(status: int, codes: set[str]) -> Cause:
+def _cause(status: int, codes: set[str], message: str) -> Cause:
+    for start, cause in _UNCODED.items():
+        if message.startswith(start):
+            return cause
     if codes & _FILTER_CODES:
         return Cause.BLOCKED
     if status == 402 or codes & _CREDIT_CODES:
         return Cause.CREDIT
     if status in (404, 405, 410) or codes & _MODEL_CODES:
         return Cause.NOT_FOUND
-    if status in (401, 403, 407):
+    if status in (401, 403, 407) or "api_key_invalid" in codes:
         return Cause.KEY
     if status in (429, 503, 529):
         return Cause.THROTTLED

@@ -89,11 +89,11 @@ class ChatModel(EndpointModel):
             cut_off=ending == "length",
             stop=self._settings.stop,
         )
-        if ending == "content_filter":
+        if str(ending).startswith("content_filter"):
             return filtered(reply)
         if reply.outcome is not Outcome.ERROR and (refusal.strip() or ending == "refusal"):
             return replace(reply, outcome=Outcome.REFUSED, detail=None)
-        if reply.outcome is Outcome.EMPTY and ending in ("error", "abort"):
+        if ending in ("error", "abort"):
             return failed(f"The server gave up on the reply (finish_reason={ending}).")
         if reply.outcome is Outcome.EMPTY and dig(message, "tool_calls"):
             return replace(reply, detail="The model called a tool and wrote no reply.")

@@ -52,11 +52,16 @@ class Pace:
         self._limit = min(self._most, self._limit + 1 / min(self._limit, 10))
 
 
-def asked_wait(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asks for: `retry-after-ms`, or else `Retry-After` as seconds or a date."""
-    for header, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+def asked_wait(headers: Mapping[str, str], retry_delay: object = None) -> float | None:
+    """The seconds that a server asks for: in `retry-after-ms`, `Retry-After` or Gemini's `retryDelay`."""
+    delay = str(retry_delay).removesuffix("s")
+    for text, per_second in (
+        (headers.get("retry-after-ms"), 1000),
+        (headers.get("retry-after"), 1),
+        (delay, 1),
+    ):
         with suppress(ValueError):
-            if 0 <= (value := float(headers.get(header, ""))) < math.inf:
+            if 0 <= (value := float(text or "")) < math.inf:
                 return value / per_second
     if (until := _timestamp(headers.get("retry-after", ""))) is None:
         return None
