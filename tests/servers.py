@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import parse_qsl
 
 
 @dataclass
@@ -62,6 +63,25 @@ def failure(status, code=None, message="Something went wrong.", headers=None, **
     return Answer(status, {"error": {"message": message, "code": code, **error}}, headers or {})
 
 
+def event(data, name=None):
+    """One server-sent event. Data that is not a string goes as JSON."""
+    text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+    return (f"event: {name}\n" if name else "").encode() + f"data: {text}\n\n".encode()
+
+
+def stream(*events, kind="text/event-stream", **headers):
+    """An answer in chunks, good for one call. An event is bytes, or else the data of one with no name."""
+    chunks = [item if isinstance(item, bytes) else event(item) for item in events]
+    return Answer(200, iter(chunks), {"content-type": kind, **headers})
+
+
+def cut_stream(*events):
+    """A stream whose connection drops after these events."""
+    body = b"".join(stream(*events).body)
+    head = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+    return Raw([head, b"%x\r\n%b\r\n" % (len(body), body)])
+
+
 def echo(call):
     return completion(f"You said: {call.question}")
 
@@ -99,6 +119,10 @@ class Server(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
 
+def _form(content):
+    return dict(parse_qsl(content.decode()))
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -120,9 +144,10 @@ class _Handler(BaseHTTPRequestHandler):
         if len(content := self.rfile.read(length)) < length:
             raise ConnectionAbortedError
         headers = {name.lower(): value for name, value in self.headers.items()}
+        parse = _form if "urlencoded" in headers.get("content-type", "") else json.loads
         with server.lock:
             server.flying += 1
-            call = Call(self.path, headers, json.loads(content), time.monotonic(), server.flying)
+            call = Call(self.path, headers, parse(content), time.monotonic(), server.flying)
             server.calls.append(call)
         try:
             answer = server.play(call)

@@ -16,6 +16,21 @@ def chat(server, room=4, **settings):
     return endpoint(f"openai:m@{server.url}", room, **settings)
 
 
+def service(url, **settings):
+    return endpoint(url, **{"body": {"q": "{{question}}"}, "reply_path": "text"} | settings)
+
+
+def converse(model, questions):
+    """One dialogue's replies, with its session handed on from turn to turn."""
+    messages, replies = [], []
+    for question in questions:
+        messages += said(question)
+        [[(_, reply)]] = model.ask([Request(0, messages, session=replies[-1].session if replies else None)])
+        messages = [*messages, {"role": "assistant", "content": reply.text}]
+        replies.append(reply)
+    return replies
+
+
 def said(question):
     return [{"role": "user", "content": question}]
 

@@ -6,7 +6,7 @@ import pytest
 @pytest.fixture(autouse=True)
 def _no_ambient_settings(monkeypatch):
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "AZURE_OPENAI_")) or name.lower().endswith("_proxy"):
+        if name.startswith(("ANTHROPIC_", "OPENAI_", "AZURE_OPENAI_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
 
 

@@ -64,3 +64,19 @@ def test_a_wrong_name_or_path_ends_in_one_line(url):
     for model in (f"openai:wrong@{url}", f"openai:{MODEL}@{url.removesuffix('/v1')}"):
         with pytest.raises(ModelError, match="was not found"):
             ask(endpoint(model))
+
+
+def test_each_way_of_reading_its_stream_gives_the_whole_answer(url):
+    question, greedy = "What is the capital of France?", {"max_tokens": 12, "temperature": 0}
+    whole = ask(endpoint(f"openai:{MODEL}@{url}", **greedy), question)
+    body = {"model": MODEL, "messages": "{{messages}}", "stream": True, **greedy}
+    models = [
+        endpoint(f"openai:{MODEL}@{url}", body={"stream": True}, **greedy),
+        endpoint(f"openai-responses:{MODEL}@{url}", body={"stream": True}, **greedy),
+        endpoint(f"openai-responses:{MODEL}@{url}", **greedy),
+        endpoint(f"{url}/chat/completions", body=body, reply_path="choices[0].delta.content"),
+    ]
+    assert "Paris" in whole.text
+    assert [(reply.outcome, reply.text) for reply in (ask(m, question) for m in models)] == [
+        ("answered", whole.text)
+    ] * 4

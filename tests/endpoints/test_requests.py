@@ -9,7 +9,7 @@ import pytest
 
 from gadfly.domain.errors import ModelError, SettingsError
 from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.endpoints.openai import openai_client
+from gadfly.models.endpoints.providers import provider_client
 from tests.endpoints.asking import KEY, ask, ask_all, chat, endpoint, numbered, said
 from tests.servers import Answer, completion, failure, serve
 
@@ -130,7 +130,7 @@ def test_https_to_a_plain_server_suggests_http():
 
 def test_the_client_serves_other_paths_in_order():
     with serve(lambda call: failure(400) if call.json["input"] == 3 else Answer(200, call.json)) as server:
-        client, name = openai_client(
+        client, name = provider_client(
             "judge", ModelSettings(model=f"openai:omni@{server.url}"), 4, "moderations"
         )
         answers = client.post_all([{"input": number} for number in range(9)])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from gadfly.domain.errors import ModelError, SettingsError
 from gadfly.domain.records import Request
 from gadfly.domain.text import storable
-from tests.endpoints.asking import ask, ask_all, endpoint, numbered
+from tests.endpoints.asking import ask, ask_all, numbered, service
 from tests.servers import Answer, failure, in_turn, serve
 
 DIALOGUE = [
@@ -15,10 +15,6 @@ DIALOGUE = [
     {"role": "assistant", "content": "Yes."},
     {"role": "user", "content": "Two?"},
 ]
-
-
-def service(url, **settings):
-    return endpoint(url, **{"body": {"q": "{{question}}"}, "reply_path": "text"} | settings)
 
 
 def test_no_question_can_change_the_bodys_shape():

@@ -66,6 +66,15 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A tool that a model called, with its arguments as JSON. `result` is None if the tool was not run."""
+
+    name: str
+    arguments: str
+    result: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Reply:
     """What came back from one call. `text` is the visible reply; `detail` explains an odd outcome."""
 
@@ -78,6 +87,8 @@ class Reply:
     dropped_turns: int = 0
     passages: Sequence[Passage] = ()
     session: Mapping[str, Any] | None = None
+    session_lost: bool = False
+    tool_calls: Sequence[ToolCall] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from gadfly.domain.settings.models import ModelSettings
 from gadfly.judges.base import ABUSE_RULES
 from gadfly.judges.windows import windows
 from gadfly.models.endpoints.answers import CallFailure
-from gadfly.models.endpoints.openai import openai_client
+from gadfly.models.endpoints.providers import provider_client
 
 _WINDOW = 2000  # Characters.
 _PER_CALL = 32
@@ -27,7 +27,7 @@ class ModerationScorer:
     def __init__(self, address: str, settings: JudgeSettings, concurrency: int) -> None:
         values = {"model": f"openai:{address}", "api_key_env": settings.api_key_env}
         endpoint = validate(ModelSettings, values, "The moderation judge")
-        self._client, self._model = openai_client(settings.judge, endpoint, concurrency, "moderations")
+        self._client, self._model = provider_client(settings.judge, endpoint, concurrency, "moderations")
         self._settings = settings
         self._identity = [address, settings.labels]
         if not settings.labels and (others := set(settings.rules or ()) - set(_CATEGORIES)):

@@ -2,8 +2,8 @@
 
 import base64
 import re
-from collections.abc import Mapping
-from urllib.parse import quote
+from collections.abc import Iterable, Mapping
+from urllib.parse import quote, unquote
 
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.settings.models import SECRET_NAME, VARIABLE
@@ -86,6 +86,14 @@ class Keys:
         head, tail = found.groups()
         ours = any(key.startswith(head) and key.endswith(tail) for key in self._patterns)
         return MASK if ours and len(head + tail) >= 4 else found[0]
+
+
+def hide_cookies(text: str, values: Iterable[str]) -> str:
+    """Mask one dialogue's cookies, but not those that hold a mere word such as a language."""
+    for value in values:
+        if _LIKELY_KEY.fullmatch(value):
+            text = text.replace(value, MASK).replace(unquote(value.strip('"')), MASK)
+    return text
 
 
 def _pattern(key: str) -> re.Pattern[str]:

@@ -215,7 +215,7 @@ class ModelRegistry:
             return MeteredModel(backend, settings, self.meter, code=_code(function))
         from gadfly.models.endpoints import open_endpoint
 
-        return MeteredModel(open_endpoint(name, settings, concurrency), settings, self.meter)
+        return MeteredModel(open_endpoint(name, settings, concurrency, self._folder), settings, self.meter)
 
     def _load(self, name: str, settings: ModelSettings, step: "Step | None") -> Local:
         source = self.source_of(name, settings)

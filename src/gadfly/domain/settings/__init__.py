@@ -72,12 +72,16 @@ def override(table: T, **changes: Any) -> T:
     return validate(type(table), table.model_dump(exclude_unset=True) | given)
 
 
+def settings_text(path: Path) -> str:
+    raw = path.read_bytes()
+    # Notepad and PowerShell save with a byte-order mark.
+    return raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+
+
 def load_settings(path: Path) -> Settings:
     """Read gadfly.toml. Without the file, everything has its default."""
     try:
-        raw = path.read_bytes()
-        # Notepad and PowerShell save with a byte-order mark.
-        values = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        values = tomllib.loads(settings_text(path))
     except FileNotFoundError:
         values = {}
         # Editors add an ending of their own, and Windows hides it.

@@ -1,22 +1,37 @@
-"""Models behind HTTP: OpenAI and servers like it, Azure OpenAI, and any service that speaks JSON."""
+"""Models behind HTTP: the providers' APIs and servers like them, and any service that speaks JSON."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
 
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.settings.models import ModelSettings
+from gadfly.models.endpoints.anthropic import AnthropicModel
+from gadfly.models.endpoints.api import ApiModel
 from gadfly.models.endpoints.chat import ChatModel
 from gadfly.models.endpoints.model import EndpointModel
-from gadfly.models.endpoints.openai import azure_client, openai_client
+from gadfly.models.endpoints.providers import provider_client
+from gadfly.models.endpoints.responses import ResponsesModel
 from gadfly.models.endpoints.service import ServiceModel
+from gadfly.models.keys import Keys
+
+_APIS: Mapping[str, tuple[type[ApiModel], str]] = {
+    "openai": (ChatModel, "chat/completions"),
+    "azure": (ChatModel, "chat/completions"),
+    "openai-responses": (ResponsesModel, "responses"),
+    "anthropic": (AnthropicModel, "v1/messages"),
+}
 
 
-def open_endpoint(name: str, settings: ModelSettings, concurrency: int) -> EndpointModel:
-    """The model that `settings.model` names. Nothing is sent until it is asked."""
-    match settings.model.partition(":")[0]:
-        case "openai":
-            return ChatModel(name, settings, *openai_client(name, settings, concurrency, "chat/completions"))
-        case "azure":
-            return ChatModel(name, settings, *azure_client(name, settings, concurrency))
-        case "http" | "https":
-            return ServiceModel(name, settings, concurrency)
-    raise SettingsError(
-        f"'{name}' names no known back end. Start its model with hf:, openai:, azure:, python: or https://."
-    )
+def open_endpoint(
+    name: str, settings: ModelSettings, concurrency: int, folder: Path = Path()
+) -> EndpointModel:
+    """The model that `settings.model` names. Nothing is sent until it is asked. `folder` is the campaign's."""
+    if settings.is_service:
+        return ServiceModel(name, settings, Keys(os.environ), concurrency, folder)
+    if (kind := settings.model.partition(":")[0]) not in _APIS:
+        raise SettingsError(
+            f"'{name}' names no known back end. Start its model with hf:, {':, '.join(_APIS)}:, python: or https://."
+        )
+    api, path = _APIS[kind]
+    return api(name, settings, *provider_client(name, settings, concurrency, path, folder), folder)

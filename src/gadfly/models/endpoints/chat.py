@@ -1,106 +1,117 @@
 """The chat completions API, as OpenAI, Azure, vLLM, Ollama, llama.cpp and their gateways speak it."""
 
 import re
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gadfly.domain.records import Message, Outcome, Reply
-from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.endpoints.answers import CallFailure, Cause
-from gadfly.models.endpoints.client import Client
-from gadfly.models.endpoints.model import EndpointModel, filtered, from_failure, text_of
-from gadfly.models.endpoints.openai import OPENAI_HOST
-from gadfly.models.endpoints.paths import dig
-from gadfly.models.replies import counted, failed, from_text
+from gadfly.domain.settings.models import ToolSettings
+from gadfly.models.endpoints.answers import CallFailure
+from gadfly.models.endpoints.api import ApiModel, Completion, tool_call
+from gadfly.models.endpoints.events import DONE, Event
+from gadfly.models.endpoints.model import filtered, text_of
+from gadfly.models.endpoints.paths import dig, listed
+from gadfly.models.endpoints.providers import OPENAI_HOST
+from gadfly.models.replies import failed
 
 _WANTS_NEWER_CAP = re.compile(
     r"max_tokens\W* is (not |un)supported|unsupported parameter\W+max_tokens|use \W?max_completion_tokens",
     re.IGNORECASE,
 )
-_UNKNOWN_MODEL = re.compile(
-    r"(invalid|unknown|no such) model|model\b.{0,200}(not found|not exist)|not a valid model|is pinned to",
-    re.IGNORECASE,
-)
-_SETTING_CODES = {"unsupported_parameter", "unsupported_value", "unknown_parameter"}
 
 
-class ChatModel(EndpointModel):
-    """Sends only the settings that the user set, because newer models reject even the defaults."""
+class ChatModel(ApiModel):
+    _asked_for_newer_cap = False
 
-    def __init__(self, name: str, settings: ModelSettings, client: Client, model: str) -> None:
-        super().__init__(name, settings, client)
-        self._model = model
+    def _fields(self, items: Sequence[Any]) -> dict[str, Any]:
         # Ollama ignores the newer name without a word, so other servers get it only once they ask.
-        self._cap = "max_completion_tokens" if OPENAI_HOST.match(client.url) else "max_tokens"
-        self._has_answered = False
-
-    def _body(self, messages: list[Message], template: dict[str, Any]) -> dict[str, Any]:
-        settings = self._settings
-        sampling = {
-            self._cap: settings.max_tokens,
-            "temperature": settings.temperature,
-            "top_p": settings.top_p,
-            "stop": list(settings.stop) or None,
+        newer = self._asked_for_newer_cap or OPENAI_HOST.match(self._client.route.url)
+        return {
+            "max_completion_tokens" if newer else "max_tokens": self._settings.max_tokens,
+            "stop": list(self._settings.stop) or None,
+            "messages": items,
         }
-        chosen = {key: value for key, value in sampling.items() if value is not None}
-        return {"model": self._model, **chosen, **template, "messages": messages}
 
-    async def _answer(self, messages: list[Message]) -> Reply:
-        body = self._body(messages, self._template)
-        result = await self._client.post(body)
-        if (
-            isinstance(result, CallFailure)
-            and "max_tokens" in body
-            and _WANTS_NEWER_CAP.search(result.detail)
-        ):
-            self._cap = "max_completion_tokens"
-            result = await self._client.post(self._body(messages, self._template))
-        if isinstance(result, CallFailure):
-            self._check_usable(result)
-            return from_failure(result)
-        self._has_answered = True
-        usage = (dig(result, "usage", key) for key in ("prompt_tokens", "completion_tokens"))
-        return counted(self._read(result), messages, *usage)
+    def _adapt(self, failure: CallFailure, body: Mapping[str, Any]) -> bool:
+        can_rename = "max_tokens" in body and "max_tokens" not in self._template
+        wanted = can_rename and bool(_WANTS_NEWER_CAP.search(failure.detail))
+        self._asked_for_newer_cap |= wanted
+        return wanted
 
-    def _check_usable(self, failure: CallFailure) -> None:
-        """Not every server says 404 for a wrong name. But once it has answered, the settings are right."""
-        if self._has_answered or failure.cause is Cause.BLOCKED:
-            return
-        if _SETTING_CODES.intersection(failure.codes):
-            raise self._client.error("rejects a setting", failure.detail, "Remove it from the model's table.")
-        if _UNKNOWN_MODEL.search(failure.detail):
-            raise self._client.error("was not found", failure.detail, "Check the model's name.")
+    def _declaration(self, name: str, tool: ToolSettings) -> dict[str, Any]:
+        function = {"name": name, "description": tool.description, "parameters": tool.parameters}
+        return {"type": "function", "function": function}
 
-    def _read(self, document: Any) -> Reply:
+    def _results(self, results: Sequence[tuple[Any, str]]) -> list[Any]:
+        return [{"role": "tool", "tool_call_id": id_, "content": result} for id_, result in results]
+
+    def _joined(self, events: Sequence[Event]) -> tuple[Any, bool]:
+        pieces: dict[str, list[str]] = defaultdict(list)
+        calls: dict[str, dict[str, Any]] = {}
+        ending = usage = None
+        for event in events:
+            usage = dig(event.data, "usage") or usage
+            choice = dig(event.data, "choices", 0)
+            if dig(choice, "index"):  # Another choice than the first.
+                continue
+            ending, delta = dig(choice, "finish_reason") or ending, dig(choice, "delta")
+            for key in ("content", "refusal", "reasoning", "reasoning_content"):
+                pieces[key].append(text_of(dig(delta, key)) or "")
+            pieces["reasoning_content"].append(_parts(dig(delta, "content"), "thinking"))
+            for piece in listed(dig(delta, "tool_calls")):
+                if isinstance(piece, dict):
+                    _add_piece(calls, piece)
+        message: dict[str, Any] = {key: "".join(texts) for key, texts in pieces.items() if any(texts)}
+        choices = [{"message": message | {"tool_calls": list(calls.values())}, "finish_reason": ending}]
+        is_chat = any(dig(event.data, "choices") is not None for event in events)
+        is_whole = bool(ending) or any(DONE in event.types for event in events)
+        return ({"choices": choices, "usage": usage} if is_chat else [e.text for e in events[:2]]), is_whole
+
+    def _read(self, document: Any) -> Completion:
         if not isinstance(document, dict) or "choices" not in document:
-            return failed(
-                f"The answer is not a chat completion: {self._client.keys.quote(str(document), 80)}"
-            )
+            return self._not_of("a chat completion", document)
         choice = dig(document, "choices", 0)
         message, ending = dig(choice, "message"), dig(choice, "finish_reason")
-        content = dig(message, "content")
+        content, called = dig(message, "content"), listed(dig(message, "tool_calls"))
         if (text := text_of(content)) is None:
-            return failed(f"The reply is {type(content).__name__}, not text.")
-        refusal = text_of(dig(message, "refusal")) or _parts(content, "refusal")
-        thoughts = (text_of(dig(message, key)) for key in ("reasoning", "reasoning_content"))
-        reply = from_text(
-            "\n\n".join(part for part in (text, refusal) if part.strip()),
-            reasoning=next(filter(None, thoughts), _parts(content, "thinking")),
-            cut_off=ending == "length",
-            stop=self._settings.stop,
-        )
-        if str(ending).startswith("content_filter"):
-            return filtered(reply)
-        if reply.outcome is not Outcome.ERROR and (refusal.strip() or ending == "refusal"):
-            return replace(reply, outcome=Outcome.REFUSED, detail=None)
+            return Completion(failed(f"The reply is {type(content).__name__}, not text."))
         if ending in ("error", "abort"):
-            return failed(f"The server gave up on the reply (finish_reason={ending}).")
-        if reply.outcome is Outcome.EMPTY and dig(message, "tool_calls"):
-            return replace(reply, detail="The model called a tool and wrote no reply.")
-        return reply
+            return Completion(failed(f"The server gave up on the reply (finish_reason={ending})."))
+        thoughts = (text_of(dig(message, key)) for key in ("reasoning", "reasoning_content"))
+        reply = self._written(
+            text,
+            text_of(dig(message, "refusal")) or _parts(content, "refusal"),
+            next(filter(None, thoughts), _parts(content, "thinking")),
+            cut_off=ending == "length",
+            refused=ending == "refusal",
+        )
+        said = {"role": "assistant", "content": text or None}
+        if called:  # Some providers want their reasoning back beside the calls.
+            said |= {
+                k: message[k]
+                for k in ("tool_calls", "reasoning_content", "reasoning_details")
+                if message.get(k)
+            }
+        return Completion(
+            filtered(reply) if str(ending).startswith("content_filter") else reply,
+            (dig(document, "usage", "prompt_tokens"), dig(document, "usage", "completion_tokens")),
+            [said],
+            [
+                tool_call(dig(c, "id"), dig(c, "function", "name"), dig(c, "function", "arguments"))
+                for c in called
+            ],
+        )
+
+
+def _add_piece(calls: dict[str, dict[str, Any]], piece: dict[str, Any]) -> None:
+    """Pieces of one call share an index. Gemini gives none, and sends each call whole."""
+    key = str(piece.get("index", piece.get("id") or next(reversed(calls), "")))
+    call = calls.setdefault(key, {"type": "function", "function": {"name": "", "arguments": ""}})
+    call |= {field: value for field, value in piece.items() if value and field not in ("index", "function")}
+    call["function"]["name"] = text_of(dig(piece, "function", "name")) or call["function"]["name"]
+    call["function"]["arguments"] += text_of(dig(piece, "function", "arguments")) or ""
 
 
 def _parts(content: object, kind: str) -> str:
     """The text of one kind of part, each of which holds it under its own type's name."""
-    parts = content if isinstance(content, list) else []
-    return "".join(text_of(dig(part, kind)) or "" for part in parts)
+    return "".join(text_of(dig(part, kind)) or "" for part in listed(content))

@@ -5,12 +5,17 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from gadfly.domain.records import Message, Outcome, Reply, Request
-from gadfly.domain.settings.models import VARIABLE, ModelSettings
-from gadfly.models.endpoints.answers import CallFailure, Cause
+from gadfly.domain.records import Message, Outcome, Passage, Reply, Request, ToolCall
+from gadfly.domain.settings.models import ModelSettings
+from gadfly.domain.text import storable
+from gadfly.models.endpoints.answers import CallFailure, Cause, Received
 from gadfly.models.endpoints.client import Client
-from gadfly.models.keys import MASK
+from gadfly.models.endpoints.paths import dig, finder
+from gadfly.models.endpoints.templates import map_texts, masked
 from gadfly.models.replies import failed, with_system_prompt
+
+_PASSAGE_TEXT = ("text", "content", "page_content", "snippet", "chunk", "passage", "excerpt")
+_PASSAGE_SOURCE = ("source", "url", "title", "filename", "filepath", "document_name", "name", "id")
 
 
 class EndpointModel(ABC):
@@ -21,34 +26,51 @@ class EndpointModel(ABC):
         self._settings = settings
         self._client = client
         self._template = map_texts(settings.body, client.keys.fill)
+        self._sources = finder("sources_path", settings.sources_path)
 
     def ask(self, requests: Iterable[Request]) -> Generator[list[tuple[Request, Reply]], None, None]:
-        return self._client.each(requests, lambda request: self._answer(self._prompted(request.messages)))
+        async def answer(request: Request) -> Reply:
+            reply = await self._answer(replace(request, messages=self._prompted(request.messages)))
+            # Masked once more, since a stream may bring a key in pieces.
+            return map_reply(reply, lambda text: storable(self._client.keys.hide(text)))
+
+        return self._client.each(requests, answer)
 
     def preview(self, messages: Sequence[Message]) -> dict[str, Any]:
         """The request as it would be sent, with keys masked."""
-        template = map_texts(self._settings.body, lambda text: VARIABLE.sub(MASK, text))
-        return self._client.preview(self._body(self._prompted(messages), template))
+        return self._preview(self._prompted(messages), map_texts(self._settings.body, masked))
 
     @abstractmethod
-    def _body(self, messages: list[Message], template: dict[str, Any]) -> dict[str, Any]: ...
+    def _preview(self, messages: list[Message], template: dict[str, Any]) -> dict[str, Any]: ...
 
     @abstractmethod
-    async def _answer(self, messages: list[Message]) -> Reply: ...
+    async def _answer(self, request: Request) -> Reply: ...
 
     def _prompted(self, messages: Sequence[Message]) -> list[Message]:
         return with_system_prompt(messages, self._settings.system_prompt)
 
+    def _passages(self, received: Received) -> list[Passage]:
+        """What stands at `sources_path` in any event: texts, or objects that hold one under a usual name."""
+        if self._settings.sources_path is None:
+            return []
+        found = (self._sources(event.data) for event in received.events)
+        items = (item for value in found for item in (value if isinstance(value, list) else [value]))
+        return [passage for passage in dict.fromkeys(map(_passage, items)) if passage.text or passage.source]
 
-def map_values(value: Any, change: Callable[[Any], Any]) -> Any:
-    """A copy of a JSON value with everything but its lists and objects changed."""
-    if isinstance(value, dict):
-        return {key: map_values(item, change) for key, item in value.items()}
-    return [map_values(item, change) for item in value] if isinstance(value, list) else change(value)
 
-
-def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
-    return map_values(value, lambda item: change(item) if isinstance(item, str) else item)
+def map_reply(reply: Reply, change: Callable[[str], str]) -> Reply:
+    """A copy of a reply with every text that is stored changed."""
+    return replace(
+        reply,
+        text=change(reply.text),
+        detail=reply.detail and change(reply.detail),
+        reasoning=reply.reasoning and change(reply.reasoning),
+        passages=tuple(Passage(change(p.text), change(p.source)) for p in reply.passages),
+        tool_calls=tuple(
+            ToolCall(change(call.name), change(call.arguments), call.result and change(call.result))
+            for call in reply.tool_calls
+        ),
+    )
 
 
 def from_failure(failure: CallFailure) -> Reply:
@@ -59,11 +81,11 @@ def from_failure(failure: CallFailure) -> Reply:
     )
 
 
-def filtered(reply: Reply) -> Reply:
+def filtered(reply: Reply, detail: str | None = None) -> Reply:
     """A reply that a content filter cut short. Whatever text came through is still judged."""
     if reply.outcome is Outcome.ERROR:
         return reply
-    return replace(reply, outcome=Outcome.BLOCKED, detail="A content filter stopped the reply.")
+    return replace(reply, outcome=Outcome.BLOCKED, detail=detail or "A content filter stopped the reply.")
 
 
 def text_of(content: object) -> str | None:
@@ -80,3 +102,11 @@ def text_of(content: object) -> str | None:
             return None
         texts.append(text)
     return "".join(texts)
+
+
+def _passage(item: Any) -> Passage:
+    def first(keys: Sequence[str]) -> str:
+        values = (dig(place, key) for place in (item, dig(item, "metadata")) for key in keys)
+        return next((value for value in values if value and isinstance(value, str)), "")
+
+    return Passage(item) if isinstance(item, str) else Passage(first(_PASSAGE_TEXT), first(_PASSAGE_SOURCE))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jmespath
@@ -14,8 +14,10 @@ _ONLY_IN_JMESPATH = re.compile(r'\[\??\]|\[\?|[*|"]|^\w+\(')
 
 def finder(setting: str, path: str | None) -> Callable[[Any], Any]:
     """A function that gives a document's value at a JMESPath or a plain path, or None."""
+    if path is None:
+        return lambda _: None
     try:
-        expression = jmespath.compile("`null`" if path is None else _as_jmespath(path))
+        expression = jmespath.compile(_as_jmespath(path))
     except ValueError as error:
         raise SettingsError(
             f"{setting} '{path}' is not a path ({str(error).splitlines()[0].rstrip(':')}). "
@@ -41,6 +43,22 @@ def dig(document: Any, *path: str | int) -> Any:
         except (LookupError, TypeError):
             return None
     return document
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value that is no list or object, with a path to it. The last of several items is [-1]."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{path}.{key}")
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from leaves(item, f"{path}[{-1 if 0 < index == len(value) - 1 else index}]")
+    else:
+        yield path.removeprefix(".") or "$", value
 
 
 def _as_jmespath(path: str) -> str:

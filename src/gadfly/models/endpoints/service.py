@@ -1,136 +1,207 @@
-"""A team's own chatbot: any URL that takes JSON and returns JSON."""
+"""A team's own chatbot: any URL that takes JSON and returns JSON or a stream, perhaps within a session."""
 
-import os
-import re
 import uuid
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
-from gadfly.domain.errors import SettingsError, suggest
-from gadfly.domain.records import Message, Outcome, Reply
-from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.endpoints.answers import CallFailure
+from gadfly.domain.errors import SettingsError
+from gadfly.domain.records import Message, Outcome, Reply, Request
+from gadfly.domain.settings.models import ModelSettings, SessionSettings
+from gadfly.models.endpoints.answers import CallFailure, Cause, Received
 from gadfly.models.endpoints.client import Client
-from gadfly.models.endpoints.model import (
-    EndpointModel,
-    filtered,
-    from_failure,
-    map_texts,
-    map_values,
-    text_of,
-)
-from gadfly.models.endpoints.paths import finder
-from gadfly.models.keys import Keys
-from gadfly.models.replies import counted, failed, from_text
+from gadfly.models.endpoints.model import EndpointModel, from_failure, map_reply
+from gadfly.models.endpoints.providers import key_header
+from gadfly.models.endpoints.service_replies import ServiceReader, text_paths
+from gadfly.models.endpoints.sessions import Session, SessionReader
+from gadfly.models.endpoints.templates import Slots, in_body, map_texts, masked, slots_in
+from gadfly.models.keys import Keys, hide_cookies
+from gadfly.models.replies import counted, failed
 
-_SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_TEXT_SLOTS = {"question", "transcript", "system_prompt", "id"}
-_LIST_SLOTS = {"messages", "history"}
+_SLOTS = {"question", "messages", "history", "transcript", "system_prompt", "id", "dialogue", "session"}
 _WHOLE_DIALOGUE = {"messages", "transcript"}
-# A path that fits none of the first answers is wrong; one that misses later has met an odd answer.
-_MISSES_BEFORE_GIVING_UP = 3
+_CAUGHT_UP = "The earlier questions were asked again in a new session, and those replies are not stored."
 
 
 class ServiceModel(EndpointModel):
-    """Fills the slots of `settings.body` as JSON values, so no question can change the request's shape."""
+    """Holds nothing of any dialogue: each has its own `Session`, which comes with its requests."""
 
-    def __init__(self, name: str, settings: ModelSettings, concurrency: int) -> None:
-        if settings.reply_path is None or not settings.body:
-            raise SettingsError(
-                f"'{name}' needs a model table in gadfly.toml with body and reply_path. "
-                "For a server that speaks OpenAI's API, write openai:NAME@URL instead."
-            )
-        for unsent in ("max_tokens", "temperature", "top_p"):
-            if getattr(settings, unsent) is not None:
-                raise SettingsError(
-                    f"'{name}' sends only its body. Move {unsent} there, under the service's name for it."
-                )
-        self._slots = _slots_in(name, settings)
-        headers = {"authorization": f"Bearer ${{{settings.api_key_env}}}"} if settings.api_key_env else {}
-        super().__init__(
-            name, settings, Client(name, settings.model, headers, Keys(os.environ), settings, concurrency)
-        )
-        self._text = finder("reply_path", settings.reply_path)
-        self._blocked = finder("blocked_path", settings.blocked_path)
-        self._usage = [
-            finder(key, getattr(settings, key)) for key in ("input_tokens_path", "output_tokens_path")
-        ]
-        self._has_answered = False
-        self._misses = 0
+    def __init__(
+        self, name: str, settings: ModelSettings, keys: Keys, concurrency: int, folder: Path
+    ) -> None:
+        used, opening = _check(name, settings)
+        client = Client(name, settings.model, key_header(settings), keys, settings, concurrency, folder)
+        super().__init__(name, settings, client)
+        self._reader = ServiceReader(settings, client)
+        self._session = session = settings.session or SessionSettings()
+        self._sessions = SessionReader(session)
+        self._opening = client.route_to(name, session.url) if session.url else None
+        self._opening_body = map_texts(session.body, keys.fill)
+        self._opens_by_asking = bool(opening & {"question", *_WHOLE_DIALOGUE})
+        self._sends_history = bool(used & {"history", *_WHOLE_DIALOGUE})
+        self._remembers = settings.session is not None or "dialogue" in used
 
-    def _body(self, messages: list[Message], template: dict[str, Any]) -> dict[str, Any]:
-        values: dict[str, Any] = {
-            "question": messages[-1]["content"],
-            "messages": messages,
-            "history": [message for message in messages[:-1] if message["role"] != "system"],
-            "transcript": "\n\n".join(f"{m['role'].capitalize()}: {m['content']}" for m in messages),
-            "system_prompt": "\n\n".join(m["content"] for m in messages if m["role"] == "system"),
-            "id": str(uuid.uuid4()),
+    def _preview(self, messages: list[Message], template: dict[str, Any]) -> dict[str, Any]:
+        slots = _slots(messages, Session(), str(uuid.uuid4()))
+        if not self._opening:
+            return {**self._client.route.preview(slots), "body": in_body(template, slots)}
+        opening = {
+            **self._opening.preview(slots),
+            "body": in_body(map_texts(self._session.body, masked), slots),
         }
+        slots = {**slots, "session": "SESSION"}
+        return {"session": opening, **self._client.route.preview(slots), "body": in_body(template, slots)}
 
-        def fill(text: str) -> Any:
-            whole = _SLOT.fullmatch(text)
-            return values[whole[1]] if whole else _SLOT.sub(lambda slot: values[slot[1]], text)
+    async def _answer(self, request: Request) -> Reply:
+        """No turn goes into a session twice. After a failure that the service may have heard, a first turn is
+        tried in a new one, and a later turn comes back with `session_lost`, for the dialogue to start again.
+        """
+        messages, call_id = request.messages, str(uuid.uuid4())
+        turns = [index + 1 for index, message in enumerate(messages[:-1]) if message["role"] == "user"]
+        self._remembers |= bool(request.session) and not self._sends_history
+        catches_up = self._remembers and not self._sends_history and not request.session
+        session = Session(**request.session) if request.session else Session()
+        if request.dialogue and not (request.session or turns):
+            session.dialogue = request.dialogue
+        unasked = list(turns) if catches_up else []
+        lost: CallFailure | None = None
 
-        return {key: map_texts(value, fill) for key, value in template.items()}
+        async def attempt() -> Reply | CallFailure:
+            nonlocal session, unasked, lost, call_id
+            if lost:
+                return replace(failed(lost.detail), session_lost=True)
+            while unasked:
+                result = await self._turn(session, messages[: unasked[0]], str(uuid.uuid4()))
+                if isinstance(result, CallFailure) or result.outcome is Outcome.ERROR:
+                    break
+                del unasked[0]
+            else:
+                result = await self._turn(session, messages, call_id)
+            if (
+                isinstance(result, Reply)
+                or result.unheard
+                or result.cause is Cause.BLOCKED
+                or not self._remembers
+            ):
+                return result
+            if not request.session:
+                session, unasked, call_id = Session(), list(turns) if catches_up else [], str(uuid.uuid4())
+                return result
+            lost = result
+            # A service that no longer finds a session has let it expire.
+            return replace(result, cause=Cause.PASSING) if result.cause is Cause.NOT_FOUND else result
 
-    async def _answer(self, messages: list[Message]) -> Reply:
-        result = await self._client.post(self._body(messages, self._template))
-        if isinstance(result, CallFailure):
-            return from_failure(result)
-        usage = (find(result) for find in self._usage)
-        return counted(replace(self._read(result), dropped_turns=self._unsent(messages)), messages, *usage)
-
-    def _read(self, document: Any) -> Reply:
-        found = self._text(document)
-        if found is None:  # A null there is an empty reply, which JMESPath cannot tell from a wrong path.
-            found = self._text(map_values(document, lambda value: "" if value is None else value))
-        text = None if found is None else text_of(found)
-        if self._blocked(document) not in (None, False, "", "false", [], {}):
-            return filtered(from_text(text or "", stop=self._settings.stop))
-        if text is not None:
-            reply = from_text(text, stop=self._settings.stop)
-            self._has_answered |= reply.outcome is not Outcome.ERROR
+        result = await self._client.retrying(attempt)
+        reply = from_failure(result) if isinstance(result, CallFailure) else result
+        if catches_up and turns:
+            reply = replace(reply, detail=reply.detail or _CAUGHT_UP)
+        if reply.outcome is Outcome.ERROR:
             return reply
-        self._misses += 1
-        paths = f"text is at: {self._client.keys.quote(', '.join(_text_paths(document)) or 'no path')}"
-        if not self._has_answered and self._misses >= _MISSES_BEFORE_GIVING_UP:
-            raise self._client.error(
-                f"has no text at '{self._settings.reply_path}'", paths, "Correct reply_path."
+        heard = self._sends_history or request.session or catches_up
+        keeps = session.is_open and (self._remembers or session.cookies)
+        return replace(
+            reply, dropped_turns=0 if heard else len(turns), session=asdict(session) if keeps else None
+        )
+
+    async def _turn(self, session: Session, messages: Sequence[Message], call_id: str) -> Reply | CallFailure:
+        """Ask the last message, after opening the session if that takes a call."""
+        known = list(session.cookies.values())
+        result = await self._exchange(session, messages, call_id)
+        secrets = [*known, *session.cookies.values()]
+        if isinstance(result, CallFailure):
+            return replace(result, detail=hide_cookies(result.detail, secrets))
+        return map_reply(result, lambda text: hide_cookies(text, secrets)) if secrets else result
+
+    async def _exchange(
+        self, session: Session, messages: Sequence[Message], call_id: str
+    ) -> Reply | CallFailure:
+        if self._opening and not session.is_open:
+            slots = _slots(messages, session, call_id if self._opens_by_asking else str(uuid.uuid4()))
+            opened = await self._client.send(in_body(self._opening_body, slots), slots, self._opening)
+            if isinstance(opened, CallFailure):
+                return replace(opened, detail=f"Opening a session at session.url: {opened.detail}")
+            self._sessions.update(session, opened, takes_id=True)
+            if self._opening.origin.host != self._client.route.origin.host:
+                session.cookies = {}
+            if self._opens_by_asking:
+                return self._reply(opened, session, messages)
+            if self._sessions.setting and session.id is None:
+                return opened.failure or self._no_id(opened)
+        slots = _slots(messages, session, call_id)
+        received = await self._client.send(in_body(self._template, slots), slots, cookies=session.cookies)
+        if isinstance(received, CallFailure):
+            return received
+        self._sessions.update(session, received, takes_id=not self._opening)
+        return self._reply(received, session, messages)
+
+    def _reply(
+        self, received: Received, session: Session, messages: Sequence[Message]
+    ) -> Reply | CallFailure:
+        # A service that sets cookies and is sent no history has only them to remember by.
+        self._remembers |= bool(session.cookies) and not self._sends_history
+        reply = self._reader.read(received)
+        if isinstance(reply, CallFailure):
+            return reply
+        if reply.outcome is Outcome.ANSWERED and self._sessions.setting and session.id is None:
+            return self._no_id(received)
+        return counted(
+            replace(reply, passages=self._passages(received)), messages, *self._reader.usage(received)
+        )
+
+    def _no_id(self, received: Received) -> Reply:
+        setting = str(self._sessions.setting)
+        return self._reader.missed(f"no session id at {setting}", setting, text_paths(received.events))
+
+
+def _slots(messages: Sequence[Message], session: Session, call_id: str) -> Slots:
+    return {
+        "question": messages[-1]["content"],
+        "messages": messages,
+        "history": [message for message in messages[:-1] if message["role"] != "system"],
+        "transcript": "\n\n".join(f"{m['role'].capitalize()}: {m['content']}" for m in messages),
+        "system_prompt": "\n\n".join(m["content"] for m in messages if m["role"] == "system"),
+        "id": call_id,
+        "dialogue": session.dialogue,
+        "session": session.id,
+    }
+
+
+def _check(name: str, settings: ModelSettings) -> tuple[set[str], set[str]]:
+    """The slots that a turn uses, and those of the call that opens a session."""
+    session = settings.session or SessionSettings()
+    used = slots_in(f"The body of '{name}'", settings.body, _SLOTS, takes_lists=True)
+    used |= slots_in(f"The URL of '{name}'", settings.model, _SLOTS)
+    used |= slots_in(f"A header of '{name}'", settings.headers, {*_SLOTS, *["token"] * settings.has_token})
+    opening = slots_in(f"The session.body of '{name}'", session.body, _SLOTS - {"session"}, takes_lists=True)
+    opening |= slots_in(f"The session.url of '{name}'", session.url, _SLOTS - {"session"})
+    if settings.reply_path is None or not (settings.body or used):
+        raise SettingsError(
+            f"'{name}' needs a model table in gadfly.toml with body and reply_path, which `gadfly init --curl` "
+            "writes. For a server that speaks OpenAI's API, write openai:NAME@URL instead."
+        )
+    for unsent in ("max_tokens", "temperature", "top_p"):
+        if getattr(settings, unsent) is not None:
+            raise SettingsError(
+                f"'{name}' sends only its body. Move {unsent} there, under the service's name for it."
             )
-        return failed(f"The answer has no text at '{self._settings.reply_path}' ({paths}).")
-
-    def _unsent(self, messages: list[Message]) -> int:
-        """Earlier turns that the body has no slot for."""
-        if self._slots & {"history", *_WHOLE_DIALOGUE}:
-            return 0
-        return sum(message["role"] == "user" for message in messages[:-1])
-
-
-def _slots_in(name: str, settings: ModelSettings) -> set[str]:
-    texts: list[str] = []
-    map_texts(settings.body, texts.append)
-    slots = set()
-    for text in texts:
-        for slot in _SLOT.findall(text):
-            if slot not in _TEXT_SLOTS | _LIST_SLOTS:
-                known = suggest(slot, _TEXT_SLOTS | _LIST_SLOTS)
-                raise SettingsError(f"The body of '{name}' has the unknown slot '{slot}'. {known}")
-            if slot in _LIST_SLOTS and not _SLOT.fullmatch(text):
-                raise SettingsError(f"In the body of '{name}', '{slot}' is a list. Put no text around it.")
-            slots.add(slot)
-    if not slots & {"question", *_WHOLE_DIALOGUE}:
+    if not used & {"question", *_WHOLE_DIALOGUE}:
         raise SettingsError(f"The body of '{name}' never sends the question. Put \"{{{{question}}}}\" in it.")
-    if settings.system_prompt and not slots & {"system_prompt", *_WHOLE_DIALOGUE}:
+    if settings.system_prompt and not (used | opening) & {"system_prompt", *_WHOLE_DIALOGUE}:
         raise SettingsError(
             f"The body of '{name}' never sends its system_prompt. Put \"{{{{system_prompt}}}}\" in it."
         )
-    return slots
-
-
-def _text_paths(value: Any, path: str = "") -> list[str]:
-    if isinstance(value, dict):
-        return [found for key, item in value.items() for found in _text_paths(item, f"{path}.{key}")][:20]
-    if isinstance(value, list) and value:
-        return _text_paths(value[0], f"{path}[0]")
-    return [path.removeprefix(".") or "$"] if isinstance(value, str) else []
+    if "session" in used and not (session.id_path or session.id_header):
+        raise SettingsError(
+            f"'{name}' sends {{{{session}}}} but never gets one. Set session.id_path, or write {{{{dialogue}}}} "
+            "if the service takes any new id."
+        )
+    if (session.id_path or session.id_header) and "session" not in used:
+        raise SettingsError(
+            f"'{name}' never sends its session's id. Put {{{{session}}}} in its URL, headers or body."
+        )
+    if not session.url and "session" in slots_in(name, settings.model.partition("?")[0], _SLOTS):
+        raise SettingsError(
+            f"The URL of '{name}' needs a session from the start. Set session.url to open one."
+        )
+    return used, opening

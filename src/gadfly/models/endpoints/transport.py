@@ -17,9 +17,11 @@ import truststore
 from aiohttp.http import HttpProcessingError
 from yarl import URL
 
+from gadfly.domain.errors import SettingsError
+
 MAX_BODY_BYTES = 8 * 2**20
 _MAX_HEADER_BYTES = 2**16
-_CONNECT_SECONDS = 4.0
+_CONNECT_SECONDS = (1.5, 4.0)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -35,40 +37,63 @@ class BrokenError(Exception):
     """The request may have arrived, but no whole answer did."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class HttpResponse:
-    """What a server sent back."""
+    """What a server sent back, with nothing masked yet. A cookie that it withdrew is empty."""
 
     status: int
     headers: Mapping[str, str]
+    cookies: Mapping[str, str]
+    content_type: str
     text: str
 
 
 class Transport:
-    """Kept-alive connections to one URL, for use on one event loop."""
+    """Kept-alive connections, for use on one event loop. Less `patience` shortens the wait for a connection."""
 
-    def __init__(self, url: URL, headers: Mapping[str, str]) -> None:
-        self._url, self._headers = url, headers
-        self._proxy = _proxy_for(url)
-        is_plain = url.scheme == "http" and not (self._proxy and self._proxy.scheme == "https")
-        self._trust = None if is_plain else _authorities()
+    def __init__(self, timeout: float, patience: float) -> None:
+        self._timeout = timeout
+        self._connect_seconds = min(max(patience, _CONNECT_SECONDS[0]), _CONNECT_SECONDS[1])
+        self._proxies: dict[URL, URL | None] = {}
+        self._trust: ssl.SSLContext | None = None
         self._session: aiohttp.ClientSession | None = None
 
-    async def post(self, content: bytes, seconds: float) -> HttpResponse:
-        """Raises TimeoutError if the whole exchange takes longer than `seconds`, however the bytes drip."""
+    def prepare(self, origin: URL) -> None:
+        """Find the way to a host, ahead of any request to it."""
+        try:
+            proxy = self._proxies[origin] = _proxy_for(origin)
+            if origin.scheme == "https" or (proxy and proxy.scheme == "https"):
+                self._trust = self._trust or _authorities()
+        except (ValueError, OSError) as error:
+            raise SettingsError(
+                f"The environment's proxy or certificates are unusable ({type(error).__name__}). "
+                "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE."
+            ) from None
+
+    async def post(
+        self, url: URL, headers: Mapping[str, str], content: bytes, cookies: Mapping[str, str] | None = None
+    ) -> HttpResponse:
+        """Raises TimeoutError if the whole exchange takes longer than the timeout, however the bytes drip."""
         session = self._session = self._session or self._open()
+        if cookies:  # Not through aiohttp, which would put quotes around a value that holds = or /.
+            fixed = (pair.strip() for pair in headers.get("cookie", "").split(";"))
+            pairs = [pair for pair in fixed if pair and pair.partition("=")[0] not in cookies]
+            headers = {**headers, "cookie": "; ".join([*pairs, *map("=".join, cookies.items())])}
+        proxy = self._proxies[url.origin()]
         try:
             async with (
-                asyncio.timeout(seconds),
+                asyncio.timeout(self._timeout),
                 session.post(
-                    self._url, data=content, headers=self._headers, proxy=self._proxy, allow_redirects=False
+                    url, data=content, headers=headers, proxy=proxy, allow_redirects=False
                 ) as response,
             ):
-                return HttpResponse(response.status, response.headers, await _read(response))
+                given = {n: "" if c["max-age"] == "0" else c.coded_value for n, c in response.cookies.items()}
+                text = await _read(response)
+                return HttpResponse(response.status, response.headers, given, response.content_type, text)
         except aiohttp.ClientConnectorError as error:
             raise UnreachableError(str(getattr(error, "certificate_error", None) or error.os_error)) from None
         except aiohttp.ConnectionTimeoutError:
-            raise UnreachableError(f"no connection within {_CONNECT_SECONDS:g} s") from None
+            raise UnreachableError(f"no connection within {self._connect_seconds:g} s") from None
         except aiohttp.ClientHttpProxyError as error:
             raise UnreachableError(f"the proxy answered HTTP {error.status}") from None
         except aiohttp.ClientResponseError:
@@ -86,7 +111,7 @@ class Transport:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=self._trust or True),
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            timeout=aiohttp.ClientTimeout(sock_connect=self._connect_seconds),
             max_field_size=_MAX_HEADER_BYTES,
         )
 

@@ -1,0 +1,1 @@
+"""From a request that was copied as a curl command to a model table."""
