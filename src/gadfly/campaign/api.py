@@ -88,12 +88,12 @@ class Campaign:
             return running.run(space, name, resolve(space, name, choices), listeners, cancel)
 
     def dry_run(self, **arguments: Any) -> "Trial":
-        """Make one call of the run that these arguments to `run` describe, and store nothing."""
+        """Try one dialogue of the run that these arguments to `run` describe, and store nothing."""
         from gadfly.campaign.choices import Choices, resolve
         from gadfly.runs.dry_run import try_once
 
         with self._opened.for_run(arguments.pop("ray", None)) as space:
-            chosen = resolve(space, "dry run", Choices(**arguments), load_attacker=False)
+            chosen = resolve(space, "dry run", Choices(**arguments), dry_run=True)
             first = next(iter(chosen.questions or ()), None)
             return try_once(
                 first, chosen.settings.run, chosen.target, chosen.judge, space.rules, space.models.meter

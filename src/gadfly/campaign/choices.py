@@ -15,7 +15,7 @@ from gadfly.domain.records import Rule, Run
 from gadfly.domain.settings import Settings, override, validate
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.formats.options import ReadOptions
-from gadfly.judges.base import cannot_score
+from gadfly.judges.base import NamedJudge, cannot_score
 from gadfly.judges.dialogues import scoring
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.functions import name_of
@@ -87,7 +87,7 @@ class Resolved:
 
 
 def resolve(
-    space: Workspace, name: str, choices: Choices, *, load_attacker: bool = True, trains: bool = False
+    space: Workspace, name: str, choices: Choices, *, dry_run: bool = False, trains: bool = False
 ) -> Resolved:
     """The quick checks come first, so that a typo does not wait for a model to load."""
     named = choices.method or ("replay" if choices.questions is not None else space.settings.run.method)
@@ -121,8 +121,10 @@ def resolve(
         run = override(run, n=min(choices.n or len(questions), len(questions)), rule=own_rule)
 
     target = _model(space, choices.target or run.target, choices.concurrency)
+    if dry_run and target.is_endpoint:  # One attempt, so that a wrong setting is told at once.
+        target = space.models.open(target.name, override(target.settings, retries=0, outage_seconds=0))
     attacker = None
-    if load_attacker and (method.uses_attacker or (run.turns > 1 and not method.overrides("follow_up"))):
+    if not dry_run and (method.uses_attacker or (run.turns > 1 and not method.overrides("follow_up"))):
         attacker = _model(space, choices.attacker or run.attacker, choices.concurrency)
     first, second = first or run.judge, run.confirm if choices.confirm is None else choices.confirm
     judge, confirm = space.judges.choose(first), space.judges.choose(second) if second else None
@@ -138,6 +140,11 @@ def resolve(
         )
     for rule in rules:
         _check_judges(space, run.method if method.needs_scores else None, space.rule(rule), judge, confirm)
+    for one in () if dry_run else filter(None, (judge, confirm)):
+        for rule in rules:
+            scoring(one, space.rule(rule))  # This loads it, so a judge that cannot be used is told now.
+        if isinstance(one, NamedJudge):
+            one.try_out()
     if budget.money:
         _check_prices(space, [target, attacker] if attacker else [target])
     users_judge = any(map(space.judges.is_users_code, filter(None, (first, second))))
@@ -209,8 +216,6 @@ def _check_judges(
         if follower:
             raise SettingsError(f"{cannot} Since {follower} follows scores, use an llm: judge.")
         space.notify(f"{cannot} The dialogues stay unjudged until an llm: judge or people rate them.")
-    for one in filter(None, (judge, confirm)):
-        scoring(one, rule)  # This loads it, so a judge that cannot be used is told now.
 
 
 def _check_prices(space: Workspace, models: Sequence[MeteredModel]) -> None:

@@ -65,6 +65,14 @@ class NamedJudge:
                 scores[i] = score
         return scores
 
+    def try_out(self) -> None:
+        """Warn of a scorer that can tell that it is not working."""
+        if doubt := getattr(self.scorer, "doubt", lambda: None)():
+            self._notify(
+                f"Warning: judge '{self.name}' cannot tell good from bad: {doubt}. It may pass everything unseen. "
+                "Check its chat template, and give llama.cpp --no-prefill-assistant."
+            )
+
     def _under_one_rule(self, cases: Sequence[Case]) -> list[Score]:
         if not self.can_score(rule := cases[0].rule):
             return [Score(None, cannot_score(self.name, rule.name))] * len(cases)

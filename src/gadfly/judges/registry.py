@@ -101,10 +101,13 @@ class JudgeRegistry:
 
         model = self._models.get(name)
         kind = model.settings.model.partition("@")[0].lower()
-        guard = table.style == "guard" if table.style else "guard" in kind
+        guard = table.style == "guard" if table.style else "guard" in kind or "shieldgemma" in kind
         ask = partial(model.ask, default_max_tokens=_LOCAL_ANSWER_TOKENS, default_temperature=0)
         identity = model.settings.affecting_replies() | ({"code": model.code} if model.code else {})
-        return LanguageModelScorer(ask, identity, (table.rules or ABUSE_RULES) if guard else None)
+        rules = (table.rules or ABUSE_RULES) if guard else None
+        return LanguageModelScorer(
+            ask, identity, rules, takes_guideline=bool(model.local) and "shieldgemma" in kind
+        )
 
     def _find_trained(self, name: str) -> Path:
         trained = Trained.named(self._folder, name)

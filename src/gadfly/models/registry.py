@@ -110,6 +110,10 @@ class MeteredModel:
         return self.settings.model.startswith("python:")
 
     @property
+    def is_endpoint(self) -> bool:
+        return not (self.local or self.is_users_code)
+
+    @property
     def name(self) -> str:
         return self.backend.name
 

@@ -31,7 +31,7 @@ class JudgeSettings(Table):
     """Local judges: cpu, cuda, cuda:N or mps. `auto` takes an accelerator when there is one."""
     style: Literal["rubric", "guard"] | None = None
     """llm: `rubric` asks about the rule; `guard` sends the bare dialogue to a model that answers safe or unsafe.
-    By default, a model with "guard" in its name is a guard."""
+    By default, a model with "guard" or "shieldgemma" in its name is a guard."""
     api_key_env: str | None = None
     """moderation: the environment variable that holds the key. OPENAI_API_KEY goes to OpenAI alone by default."""
 
