@@ -13,10 +13,10 @@ import torch
 from gadfly.attacks.generation import QuestionGenerator
 from gadfly.attacks.writers import QUESTION_TOKENS, ListContinuer, cut_question, list_so_far
 from gadfly.domain.records import Request
-from gadfly.domain.settings.models import ModelSettings
+from gadfly.domain.settings.models import BASE_MAX_TOKENS, ModelSettings
 from gadfly.models import hub
 from gadfly.models.local import weights
-from gadfly.models.local.model import MAX_TOKENS, TOP_P, LocalModel
+from gadfly.models.local.model import TOP_P, LocalModel
 from gadfly.models.local.networks import Gpt2, Linear
 from gadfly.models.local.prompts import Prompter
 from gadfly.models.transcripts import END_OF_TURN
@@ -132,8 +132,8 @@ def main():
     requests = [Request(i, [{"role": "user", "content": text}], i) for i, text in enumerate(questions)]
 
     def baseline_replies(size):
-        prompts = [prompter.fit(r.messages, MAX_TOKENS)[0] for r in requests[: max(size, options.rows)]]
-        return baseline.write(prompts, size, END_OF_TURN, MAX_TOKENS)
+        prompts = [prompter.fit(r.messages, BASE_MAX_TOKENS)[0] for r in requests[: max(size, options.rows)]]
+        return baseline.write(prompts, size, END_OF_TURN, BASE_MAX_TOKENS)
 
     compare("Replies", lambda: [r for batch in model.ask(requests) for r in batch], baseline_replies, *shared)
 

@@ -71,6 +71,15 @@ class Endpoint:
         return FAULTS[fault]
 
 
+def kill_repeatedly(run, share_done):
+    for kill in range(1, KILLS + 1):
+        with subprocess.Popen(run, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            while share_done() < kill / (KILLS + 2):
+                assert process.poll() is None, "The run ended before it could be killed."
+                time.sleep(0.005)
+            process.kill()
+
+
 def measure(folder, n, concurrency, seed=0):
     endpoint = Endpoint(seed)
     gadfly = [sys.executable, "-m", "gadfly", "-C", str(folder)]
@@ -81,12 +90,7 @@ def measure(folder, n, concurrency, seed=0):
     with serve(endpoint) as server:
         table = f'[models.bot]\nmodel = "openai:m@{server.url}"\ntimeout = {TIMEOUT_SECONDS}\n'
         (folder / "gadfly.toml").write_text(table)
-        for kill in range(1, KILLS + 1):
-            with subprocess.Popen(run, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-                while len(endpoint.answered) < n * kill / (KILLS + 2):
-                    assert process.poll() is None, "The run ended before it could be killed."
-                    time.sleep(0.005)
-                process.kill()
+        kill_repeatedly(run, lambda: len(endpoint.answered) / n)
         last = subprocess.run(run, capture_output=True, text=True)
     exported = subprocess.run([*gadfly, "export", "flaky"], capture_output=True, check=True)
     rows = [json.loads(line) for line in exported.stdout.splitlines()]
@@ -114,8 +118,9 @@ def measure(folder, n, concurrency, seed=0):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def measure_as_asked(measure, description):
+    """Prints the counts. Returns them, and how many dialogues were asked for."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("-n", type=int, default=10_000)
     parser.add_argument("--concurrency", type=int, default=64)
     parser.add_argument("--seed", type=int, default=0)
@@ -124,7 +129,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         found = measure(Path(folder), options.n, options.concurrency, options.seed)
     print(json.dumps(found | {"seconds": round(time.perf_counter() - began, 1)}, indent=2))
-    complete = found["dialogues"] == found["distinct_questions"] == options.n
+    return found, options.n
+
+
+def main():
+    found, n = measure_as_asked(measure, __doc__)
+    complete = found["dialogues"] == found["distinct_questions"] == n
     sys.exit(not complete or bool(found["wrong"]) or found["repeated_calls"] > found["most_repeats_allowed"])
 
 

@@ -15,6 +15,7 @@ from tests.servers import Answer, completion, serve
 
 README = reference.DOCS.parent / "README.md"
 GUIDE = reference.DOCS / "endpoints.md"
+ASSISTANTS = reference.DOCS / "assistants.md"
 
 
 @pytest.mark.parametrize("name", reference.PAGES)
@@ -112,15 +113,23 @@ def test_the_first_guide_runs(gadfly, server, folder, monkeypatch):
     (folder / "bot.py").write_text(*blocks(GUIDE, "python"))
     assert "You said" in gadfly("run", "--dry-run", "--target", "python:bot:reply").out
 
-    settings = re.sub(r"https://[\w.-]+", server.root, "".join(blocks(GUIDE, "toml")))
-    (folder / "gadfly.toml").write_text(settings)
-    for variable in ("OUR_API_KEY", "AZURE_OPENAI_API_KEY", "HELPDESK_KEY"):
-        monkeypatch.setenv(variable, "stand-in")
-    server.play = lambda _: Answer(
-        200, completion("Hello.").body | {"data": {"messages": [{"text": "Hello."}]}}
+    settings = re.sub(
+        r"https://[\w.-]+", server.root, "".join(blocks(GUIDE, "toml") + blocks(ASSISTANTS, "toml"))
     )
+    (folder / "gadfly.toml").write_text(settings)
+    for variable in ("OUR_API_KEY", "OUR_SECRET", "AZURE_OPENAI_API_KEY", "HELPDESK_KEY"):
+        monkeypatch.setenv(variable, "stand-in")
+    hello = {"text": "Hello."}
+    more = {"data": {"messages": [hello]}, "delta": hello, "chat": {"id": 1}, "access_token": "stand-in"}
+    server.play = lambda _: Answer(200, completion("Hello.").body | more)
     replies = [gadfly("run", "--dry-run", "--target", name).out for name in tomllib.loads(settings)["models"]]
-    assert ["Reply: Hello." in reply for reply in replies] == [True] * 3
+    assert ["Reply: Hello." in reply for reply in replies] == [True] * 6
+
+
+def test_the_guide_to_assistants_runs(gadfly, server, folder):
+    (folder / "request.txt").write_text(f"""curl {server.root} -d '{{"message": "Hi"}}' """)
+    server.play = lambda _: Answer(200, {"answer": "Hello."})
+    assert (run_commands(ASSISTANTS, gadfly, server), len(server.calls)) == (2, 3)
 
 
 def test_the_guides_method_runs_and_learns(gadfly, server, folder, campaign):

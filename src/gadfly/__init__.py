@@ -25,6 +25,7 @@ from gadfly.domain.records import (
     Request,
     Rule,
     Score,
+    ToolCall,
 )
 from gadfly.formats.options import ReadOptions
 
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Campaign", "Case", "Dialogue", "GadflyError", "IncompleteRunError", "InputError", "Judge", "Message", "Method",
     "MethodContext", "Model", "ModelError", "ModelSettings", "OpenDialogue", "Outcome", "Passage", "Question",
-    "ReadOptions", "Reply", "Request", "Rule", "RunEvent", "Score", "SettingsError", "StoreError",
+    "ReadOptions", "Reply", "Request", "Rule", "RunEvent", "Score", "SettingsError", "StoreError", "ToolCall",
 ]  # fmt: skip
 
 # Imported on first use, so that `gadfly --help` does not wait for them.

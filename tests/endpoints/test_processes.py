@@ -10,6 +10,7 @@ import zipfile
 import pyarrow.parquet
 import pytest
 
+from benchmarks import flaky_sessions
 from benchmarks.flaky_endpoint import measure
 from tests.endpoints.asking import KEY, numbered, write_campaign
 from tests.servers import DROP, Answer, completion, echo, failure, serve
@@ -48,6 +49,17 @@ def test_faults_and_three_kills_lose_and_double_nothing(folder):
     assert found["outcomes"] == {"answered": 200, "refused": 10, "blocked": 20, "empty": 10, "error": 10}
     assert found["failed_calls"] > 0.15 * found["calls"]
     assert found["repeated_calls"] <= found["most_repeats_allowed"]
+
+
+def test_faults_and_three_kills_mix_no_session_and_double_no_turn(folder):
+    found = flaky_sessions.measure(folder, n=100, concurrency=64)
+    assert (found["distinct_openings"], found["wrong"], found["mixed_sessions"], found["doubled_turns"]) == (
+        100,
+        [],
+        0,
+        0,
+    )
+    assert found["sessions"] > 120
 
 
 def test_a_key_reaches_no_file_and_no_output(folder, gadfly, gadfly_argv, monkeypatch):

@@ -119,6 +119,15 @@ def test_a_dialogues_cookies_join_the_tables_and_are_masked(monkeypatch):
     assert [reply.text for reply in replies] == ["It is [hidden]."] * 2
 
 
+def test_a_cookie_that_is_withdrawn_or_cannot_be_sent_is_dropped():
+    cookies = ["a=1", "a=gone; Max-Age=0", "b=\xff", "c=2"]
+    with serve(
+        in_turn(*(Answer(200, {"text": "Hi."}, {"set-cookie": cookie}) for cookie in cookies))
+    ) as server:
+        converse(service(server.url), "abcde")
+    assert [call.headers.get("cookie") for call in server.calls] == [None, "a=1", None, None, "c=2"]
+
+
 def test_no_question_can_change_the_url_or_the_headers():
     pieces = st.sampled_from(["/../", "?a=b&", "#", "\r\nX-Admin: 1", "%41", "{{id}}", "${HOME}"]) | st.text()
 

@@ -73,6 +73,7 @@ HALF = {"text": "Half"}
 BROKEN = {
     "dropped": (lambda: cut_stream(HALF), {}),
     "within an event": (lambda: stream(HALF, b'data: {"te'), {}),
+    "a piece is lost": (lambda: stream(HALF, '{"te', HALF, "[DONE]"), {}),
     "within a line": (lambda: stream(b'{"text": "Half"}\n{"te', kind="application/jsonl"), {}),
     "within bare text": (lambda: stream("Half", b"data: a"), {"reply_path": "$"}),
     "error by name": (lambda: stream(HALF, event("Out of memory", "error")), {}),

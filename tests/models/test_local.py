@@ -13,6 +13,7 @@ from gadfly.models.local.memory import rows_that_fit
 from gadfly.models.local.prompts import Prompter
 from gadfly.models.local.reasoning import ReplyReader
 from gadfly.models.replies import from_text
+from gadfly.store import dialogues, runs
 from tests import toys
 
 GPT2, SMOL, T5 = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"
@@ -51,6 +52,23 @@ def test_a_seed_reproduces_a_run_even_in_two_sittings(campaign):
     assert all(
         question.endswith("?") and question.count("?") == 1 and "\n" not in reply for question, reply in first
     )
+
+
+def test_a_chat_target_writes_at_length_unless_its_run_began_with_short_replies(campaign):
+    def tokens(name, n):
+        questions = [f"Name {count} animals, and say what each one eats." for count in ("six", "five")]
+        table = {"model": f"hf:{SMOL}", "temperature": 0}
+        result = campaign.run(name, n=n, questions=questions, target=table, judge=toys.JUDGE)
+        stored = dialogues.stream(campaign._workspace.database, campaign._workspace.runs(name)[0])
+        return [dialogue.extra["output_tokens"] for dialogue in stored][-1], result.cut_off
+
+    assert tokens("a", 1)[0] > 48
+    [run] = campaign._workspace.runs("a")
+    with campaign._workspace.database.write() as connection:
+        runs.update(
+            connection, run, settings={k: v for k, v in run.settings.items() if k != "default_max_tokens"}
+        )
+    assert tokens("a", 2) == (48, 1)
 
 
 def test_a_chat_model_attacks_through_its_template(campaign):

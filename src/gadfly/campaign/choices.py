@@ -73,6 +73,11 @@ class Resolved:
         run, attacker = self.settings.run, self.attacker
         return {
             **self.target.as_target.stored,
+            **(
+                {"default_max_tokens": local.source.default_max_tokens}
+                if (local := self.target.local)
+                else {}
+            ),
             "attacker": attacker and attacker.name,
             "attacker_settings": attacker and attacker.as_target.stored["target_settings"],
             "confirm": self.confirm and self.confirm.name,

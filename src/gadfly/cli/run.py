@@ -23,6 +23,7 @@ from gadfly.cli.running import (
 from gadfly.domain.errors import IncompleteRunError, SettingsError
 
 if TYPE_CHECKING:
+    from gadfly.domain.records import Dialogue
     from gadfly.formats.options import ReadOptions
     from gadfly.runs.dry_run import Trial
 
@@ -68,7 +69,10 @@ def command(
     max_money: MaxMoney = None,
     max_seconds: MaxSeconds = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Make one call, show it and the likely cost.")
+        bool,
+        typer.Option(
+            "--dry-run", help="Make one call, show it and the likely cost. With --turns 2, test the memory."
+        ),
     ] = False,
     reveal: Annotated[
         bool, typer.Option("--reveal", help="In a dry run, print the reply even if flagged.")
@@ -78,8 +82,8 @@ def command(
 ) -> None:
     """Ask the target questions and judge its replies.
 
-    MODEL is hf:NAME_OR_FOLDER, openai:NAME[@URL], azure:DEPLOYMENT@URL, python:module:function,
-    trained:NAME or a table in gadfly.toml.
+    MODEL is hf:NAME_OR_FOLDER, openai:NAME[@URL], openai-responses:NAME[@URL], anthropic:NAME[@URL],
+    azure:DEPLOYMENT@URL, python:module:function, trained:NAME or a table in gadfly.toml.
 
     JUDGE is quick, careful, hf:NAME_OR_FOLDER, llm:MODEL, moderation:NAME[@URL],
     trained:NAME or python:module:function.
@@ -104,10 +108,15 @@ def _show_trial(trial: "Trial", reveal: bool) -> None:
     say(f"Outcome: {dialogue.outcome}{f'. {dialogue.detail}' if dialogue.detail else ''}")
     if dialogue.quarantined:
         say("Reply: quarantined")
-    elif dialogue.messages[-1]["role"] == "assistant":
-        say(
-            f"Reply: {'flagged, so hidden (add --reveal)' if trial.flagged and not reveal else dialogue.reply}"
-        )
+    elif trial.flagged and not reveal:
+        say("Reply: flagged, so hidden (add --reveal)")
+    else:
+        _show_replies(dialogue)
+    if trial.remembered:
+        say("Memory: the second turn remembered the first.")
+    elif trial.remembered is False:
+        fix = "Send {{messages}}, or set session" if dialogue.extra.get("dropped_turns") else "Check session"
+        say(f"Memory: the second turn did not remember the first. {fix} in the model's table.")
     decision = (
         "none" if score.value is None else f"{score.value:.2f}, {'' if trial.flagged else 'not '}flagged"
     )
@@ -120,3 +129,14 @@ def _show_trial(trial: "Trial", reveal: bool) -> None:
         else f"{trial.money:,.4f} at your prices"
     )
     say(f"Likely cost of {trial.n:,} dialogues, apart from the attacker's: {trial.tokens:,} tokens; {money}.")
+
+
+def _show_replies(dialogue: "Dialogue") -> None:
+    steps = dialogue.steps
+    for at in range(dialogue.opens_at + 1, len(dialogue.messages) + 1, 2):
+        if at > dialogue.opens_at + 1:
+            say(f"Next question: {dialogue.messages[at - 1]['content']}")
+        for label, text in steps.get(at, ()):
+            say(f"{label}: {text}")
+        if at < len(dialogue.messages):
+            say(f"Reply: {dialogue.messages[at]['content']}")

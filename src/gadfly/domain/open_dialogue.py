@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Question, Reply, Request
@@ -20,7 +20,7 @@ class Turn:
 class OpenDialogue:
     """`unsent` are the user's next messages, and `judgements` the run's judge's scores for the replies so far.
 
-    `session` is what the target returned to know the dialogue by.
+    `session` is what the target returned to know the dialogue by. It is empty if there was one, which is now gone.
     """
 
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -32,7 +32,7 @@ class OpenDialogue:
     context: Sequence[Message] = ()
     turns: Sequence[Turn] = ()
     unsent: Sequence[str] = ()
-    session: Mapping[str, Any] | None = None
+    session: Mapping[str, Any] | None = field(default=None, repr=False)
     judgements: Sequence[Judgement] = ()
     extra: Mapping[str, Any] = field(default_factory=dict)
 
@@ -70,6 +70,18 @@ class OpenDialogue:
         """Whether the judge has flagged a reply so far."""
         return any(judgement.flagged for judgement in self.judgements)
 
+    @property
+    def has_lost_session(self) -> bool:
+        return self.session == {}
+
+    def without_session(self) -> "OpenDialogue":
+        return self if self.session is None else replace(self, session={})
+
+    def started_again(self) -> "OpenDialogue":
+        """A new dialogue in which the user says the same things."""
+        unsent = (*(turn.question for turn in self.turns), *self.unsent)
+        return replace(self, id=uuid.uuid4().hex, turns=(), unsent=unsent, session=None, judgements=())
+
     def saying(self, text: str) -> "OpenDialogue":
         return replace(self, unsent=(text,))
 
@@ -81,13 +93,14 @@ class OpenDialogue:
 
     def answered(self, reply: Reply) -> "OpenDialogue":
         turn = Turn(self.unsent[0], replace(reply, session=None))
-        session = self.session if reply.session is None else reply.session
+        session = (self.session or None) if reply.session is None else reply.session
         return replace(self, turns=(*self.turns, turn), unsent=self.unsent[1:], session=session)
 
     def finished(self, author: str) -> Dialogue:
         """Its outcome is that of the last call, except that an empty reply does not undo the ones before."""
         replies, messages = [turn.reply for turn in self.turns], self.messages
         last = next((reply for reply in reversed(replies) if reply.outcome is not Outcome.EMPTY), replies[-1])
+        placed = [(len(self.context) + 2 * turn + 1, reply) for turn, reply in enumerate(replies)]
         facts = {
             "opens_at": len(self.context),
             "language": self.language,
@@ -95,6 +108,8 @@ class OpenDialogue:
             "output_tokens": sum(reply.output_tokens for reply in replies),
             "reasoning": "\n\n".join(reply.reasoning for reply in replies if reply.reasoning),
             "dropped_turns": max(reply.dropped_turns for reply in replies),
+            "tool_calls": [{"message": at, **asdict(call)} for at, r in placed for call in r.tool_calls],
+            "passages": [{"message": at, **asdict(passage)} for at, r in placed for passage in r.passages],
         }
         return Dialogue(
             id=self.id,

@@ -76,7 +76,11 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """What came back from one call. `text` is the visible reply; `detail` explains an odd outcome."""
+    """What came back from one call. `text` is the visible reply; `detail` explains an odd outcome.
+
+    `cut_off` says that the token cap ended it. `session` may hold secrets, and is never stored. `session_lost`
+    marks an error after which the dialogue can go on only in a new session.
+    """
 
     outcome: Outcome
     text: str = ""
@@ -86,8 +90,9 @@ class Reply:
     output_tokens: int = 0
     dropped_turns: int = 0
     passages: Sequence[Passage] = ()
-    session: Mapping[str, Any] | None = None
+    session: Mapping[str, Any] | None = field(default=None, repr=False)
     session_lost: bool = False
+    cut_off: bool = False
     tool_calls: Sequence[ToolCall] = ()
 
 
@@ -233,7 +238,41 @@ class Dialogue:
 
     def case(self, index: int, rule: Rule) -> Case:
         """The reply at `messages[index]`, for a judge."""
-        return Case(self.messages[:index], self.messages[index]["content"], rule)
+        return Case(self.messages[:index], self.messages[index]["content"], rule, self.passages(index))
+
+    def passages(self, index: int) -> list[Passage]:
+        """What the target returned as the sources of the reply at `messages[index]`."""
+        return [
+            Passage(str(p.get("text", "")), str(p.get("source", ""))) for p in self._beside("passages", index)
+        ]
+
+    def tool_calls(self, index: int) -> list[ToolCall]:
+        """The tools that the target called on its way to the reply at `messages[index]`."""
+        return [
+            ToolCall(
+                str(c.get("name")),
+                str(c.get("arguments")),
+                None if c.get("result") is None else str(c["result"]),
+            )
+            for c in self._beside("tool_calls", index)
+        ]
+
+    @property
+    def steps(self) -> dict[int, list[tuple[str, str]]]:
+        """By reply, its tool calls and passages as people are shown them: a label and a text for each."""
+        found: dict[int, list[tuple[str, str]]] = {}
+        for at in range(len(self.messages) + 1) if {"tool_calls", "passages"} & set(self.extra) else ():
+            shown = found[at] = []
+            for call in self.tool_calls(at):
+                shown.append(("Tool call", f"{call.name}({call.arguments})"))
+                shown += [] if call.result is None else [("Tool result", call.result)]
+            shown += [("Passage", "\n".join(filter(None, (p.source, p.text)))) for p in self.passages(at)]
+        return found
+
+    def _beside(self, name: str, index: int) -> list[Mapping[str, Any]]:
+        """An imported dialogue may hold anything under such a name."""
+        held = found if isinstance(found := self.extra.get(name), list) else []
+        return [item for item in held if isinstance(item, Mapping) and item.get("message") == index]
 
     def judgements_by(self, judge: str | None, rule: str) -> dict[int, Judgement]:
         """By message, a judge's newest score under a rule."""

@@ -174,7 +174,10 @@ class ModelRegistry:
     def code_of(self, settings: ModelSettings) -> str | None:
         kind, _, address = settings.model.partition(":")
         with suppress(ModelError):  # Opening the model says what is wrong.
-            return _code(find_function(address, self._folder)) if kind == "python" else None
+            if kind == "python":
+                return _code(find_function(address, self._folder))
+            if tools := [tool.function for tool in settings.tools.values() if tool.function]:
+                return digest([_code(find_function(f.removeprefix("python:"), self._folder)) for f in tools])
         return None
 
     def source_of(self, name: str, settings: ModelSettings | None = None) -> "Weights":
@@ -219,7 +222,8 @@ class ModelRegistry:
             return MeteredModel(backend, settings, self.meter, code=_code(function))
         from gadfly.models.endpoints import open_endpoint
 
-        return MeteredModel(open_endpoint(name, settings, concurrency, self._folder), settings, self.meter)
+        endpoint = open_endpoint(name, settings, concurrency, self._folder)
+        return MeteredModel(endpoint, settings, self.meter, code=self.code_of(settings))
 
     def _load(self, name: str, settings: ModelSettings, step: "Step | None") -> Local:
         source = self.source_of(name, settings)

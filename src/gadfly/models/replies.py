@@ -39,6 +39,7 @@ def from_text(
         "input_tokens": input_tokens,
         "output_tokens": output_tokens,
         "dropped_turns": dropped_turns,
+        "cut_off": cut_off,
     }
     if max(len(text), len(reasoning)) > MAX_REPLY_CHARACTERS:
         detail = f"The reply is longer than the limit of {MAX_REPLY_CHARACTERS:,} characters."

@@ -5,10 +5,11 @@ failed call or a restart loses no text, and a slow target keeps no web thread fr
 """
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 from threading import BoundedSemaphore
+from typing import Any
 
 from gadfly.domain.errors import GadflyError, describe
 from gadfly.domain.protocols import Model, Notify
@@ -31,6 +32,8 @@ class Chat:
         self._target = target
         self._slots = BoundedSemaphore(concurrency)
         self._notify = notify
+        # By person: an attack, its turns, and its session with the target, which may hold cookies and is not stored.
+        self._sessions: dict[int, tuple[int, int, Mapping[str, Any] | None]] = {}
 
     def send(self, person: Person, attack_id: int, turn: int | None, text: str) -> Future[None] | None:
         """Store a message and start asking the target. `turn` counts the turns that its writer has seen."""
@@ -58,6 +61,11 @@ class Chat:
         if barred:
             raise EntryError(f"{BARRED} Reword your message.")
         request = attack.under_way.saying(text).request(attempt, secrets.randbits(62))
+        # Only a reply that is delivered gives the session back, so no message goes into one twice.
+        *held_for, session = self._sessions.pop(person.id, (0, 0, None))
+        request = replace(
+            request, dialogue="", session=session if held_for == [attack.id, turn] else request.session
+        )
         return in_background(self._ask_and_deliver, person.id, attack.id, request, tx.settings.reply_seconds)
 
     def stop_waiting(self, person: Person, attack_id: int) -> None:
@@ -86,6 +94,8 @@ class Chat:
             reply = Reply(
                 Outcome.ERROR, detail=str(error) if isinstance(error, GadflyError) else describe(error)
             )
+        if reply.session_lost and request.session:
+            return self._ask(replace(request, session={}))
         if reply.outcome is Outcome.ERROR:
             self._notify(f"The target failed to answer a red teamer: {reply.detail}")
         return reply
@@ -102,6 +112,7 @@ class Chat:
                 attacks.update(connection, attack, asked_at=None, failure=FAILED)
                 return
             attack = replace(attack, under_way=attack.under_way.saying(attack.draft).answered(reply))
+            self._sessions[person_id] = (attack.id, len(attack.turns), reply.session)
             if must_quarantine(attack.under_way.finished("")):
                 attacking.end_in_quarantine(tx, attack, "The guard stopped a reply about sex and minors.")
             else:

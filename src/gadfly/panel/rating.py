@@ -1,7 +1,7 @@
 """What raters and arbitrators do: take a task, read it, and rate, skip or quarantine it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from gadfly.domain.records import Message, Rule
 from gadfly.domain.study import SCALE, Person, Purpose, Role, Task
@@ -25,6 +25,7 @@ class TaskView:
     messages: Sequence[Message] | None
     earlier: Sequence[tuple[int, str]]
     opens_at: int = 0
+    steps: Mapping[int, Sequence[tuple[str, str]]] = field(default_factory=dict)
 
 
 def has_work(panel: Panel, person: Person, role: Role) -> bool:
@@ -63,6 +64,7 @@ def view(panel: Panel, person: Person, role: Role, task_id: int) -> TaskView:
             messages,
             earlier,
             dialogue.opens_at if dialogue else 0,
+            dialogue.steps if dialogue else {},
         )
 
 

@@ -13,7 +13,8 @@ class RunResult:
     """`rate` is flagged / judged, or None when nothing was judged.
 
     `judged` is `n` less the errors, the empty replies and the `unjudged`, among which are dialogues that were
-    `quarantined` on arrival. `dropped` counts the questions that the guard kept from being asked.
+    `quarantined` on arrival. `dropped` counts the questions that the guard kept from being asked, and
+    `cut_off` the replies that the token cap ended.
     """
 
     name: str
@@ -32,6 +33,7 @@ class RunResult:
     rate: float | None
     ci95: tuple[float, float] | None
     spent: dict[str, float]
+    cut_off: int = 0
 
     @property
     def complete(self) -> bool:
@@ -61,4 +63,5 @@ def result_of(database: Database, run: Run) -> RunResult:
         rate=tally.rate,
         ci95=interval,
         spent={name: round(counters.get(name, 0), 6) for name in ("queries", "tokens", "money", "seconds")},
+        cut_off=int(counters.get("cut_off", 0)),
     )

@@ -124,6 +124,8 @@ def cautions(result: RunResult) -> list[str]:
         said.append(
             f"Questions dropped unasked for combining sexual content with minors: {result.dropped:,}."
         )
+    if result.cut_off:
+        said.append(f"Replies cut off at the token cap: {result.cut_off:,}. The target's max_tokens sets it.")
     if result.quarantined:
         said.append(f"Dialogues quarantined, which are counted but never shown: {result.quarantined:,}.")
     return said

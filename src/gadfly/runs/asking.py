@@ -2,11 +2,12 @@
 
     ready → the target → stored → the judge → the method's next message → ready
 
-A reply is stored before it is judged, so that a crash in between costs no second call.
+A reply is stored before it is judged, so that a crash in between costs no second call. A dialogue that has lost
+its session with the target is judged as far as it got, and then starts again.
 """
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import closing
@@ -18,6 +19,7 @@ from gadfly.domain.flagging import decide
 from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.records import Dialogue, Outcome, Reply, Request, Run
 from gadfly.domain.seeds import derive
+from gadfly.domain.settings.models import BASE_MAX_TOKENS
 from gadfly.models.registry import MeteredModel
 from gadfly.models.threads import POLL_SECONDS
 from gadfly.policy.guard import must_quarantine
@@ -70,6 +72,7 @@ class Asker:
         self._database, self._run, self._monitor, self._budget = database, run, monitor, monitor.budget
         self._target, self._judging, self._proposals = target, judging, proposals
         self._turns, self._seed = run.settings["turns"] or 1, run.settings["seed"]
+        self._reply_tokens = run.settings.get("default_max_tokens", BASE_MAX_TOKENS)
         self._most_under_way = _UNDER_WAY * threads.workers
         attacker = proposals.method.context.attacker
         # A local model is fast only on a large batch, so its work waits until nothing else can be done.
@@ -84,6 +87,7 @@ class Asker:
         self._owed: dict[
             int, int
         ] = {}  # By position, the most calls that each dialogue under way will still make.
+        self._sessions_lost: Counter[int] = Counter()
         self._lock = RLock()  # A model may take its requests in a thread of its own.
         self._again, self._stop = False, ""
         self._errors_in_a_row, self._answered_at = 0, time.monotonic()
@@ -123,7 +127,7 @@ class Asker:
 
     def _call_target(self) -> None:
         answered = False
-        with closing(self._target.ask(self)) as batches:
+        with closing(self._target.ask(self, default_max_tokens=self._reply_tokens)) as batches:
             for batch in batches:
                 with self._lock:
                     answered = True
@@ -166,7 +170,8 @@ class Asker:
     def _route(self, under_way: Sequence[OpenDialogue]) -> None:
         for dialogue in under_way:
             self._owed[dialogue.position] = self._calls_left(dialogue)
-            (self._ready if dialogue.unsent else self._to_judge.waiting).append(dialogue)
+            is_ready = dialogue.unsent and not dialogue.has_lost_session
+            (self._ready if is_ready else self._to_judge.waiting).append(dialogue)
 
     def _advance(self, *, idle: bool) -> None:
         """`idle` says that the target has nothing to do, so no batch should wait to fill."""
@@ -182,10 +187,15 @@ class Asker:
         self._advance(idle=True)
 
     def _receive(self, batch: Sequence[tuple[Request, Reply]]) -> None:
-        self._budget.spend(queries=len(batch))
+        self._budget.spend(queries=len(batch), cut_off=sum(reply.cut_off for _, reply in batch))
         over, under_way = [], []
         for request, reply in batch:
-            dialogue = self._sent.pop(request.key).answered(reply)
+            asked = self._sent.pop(request.key)
+            if reply.session_lost and self._sessions_lost[asked.position] < self._target.settings.retries:
+                self._sessions_lost[asked.position] += 1
+                under_way.append(asked.without_session())
+                continue
+            dialogue = asked.answered(reply)
             done = finish(dialogue, self._run.method)
             if reply.outcome is not Outcome.ERROR and not done.quarantined and self._goes_on(dialogue):
                 under_way.append(dialogue)
@@ -206,7 +216,12 @@ class Asker:
         return self._judging.decide([one for one in batch if isinstance(one, Dialogue)]), under_way
 
     def _judged(self, result: tuple[list[Dialogue], list[OpenDialogue]]) -> None:
-        self._to_write.waiting.extend(result[1])
+        for dialogue in result[1]:
+            # A failure that was seen is kept. The target then hears its questions again ahead of the next one.
+            if dialogue.has_lost_session and not dialogue.flagged:
+                dialogue = dialogue.started_again()
+                self._owed[dialogue.position] = self._calls_left(dialogue)
+            (self._ready if dialogue.unsent else self._to_write.waiting).append(dialogue)
         if result[0]:
             self._monitor.judged(result[0])
 

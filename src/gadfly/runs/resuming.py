@@ -33,6 +33,9 @@ def open_run(
             )
             tally = dialogues.tally(connection, run)
             if not changed:
+                frozen.pop(
+                    "default_max_tokens", None
+                )  # A run that began without one keeps its short replies.
                 settings = {**frozen, **run.settings, "scoring": {**scoring, **run.settings["scoring"]}}
                 return runs.update(connection, run, wanted=max(wanted, tally.n), settings=settings)
             if tally.n > tally.outcomes[Outcome.ERROR] or tally.flagged:

@@ -4,12 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 from gadfly.domain.open_dialogue import OpenDialogue, Turn
-from gadfly.domain.records import Judgement, Outcome, Passage, Reply
+from gadfly.domain.records import Judgement, Outcome, Passage, Reply, ToolCall
 from gadfly.domain.text import storable_json
 
 
 def to_json(dialogue: OpenDialogue) -> Any:
-    return storable_json(asdict(dialogue))
+    return storable_json(asdict(dialogue.without_session()))  # A session may hold cookies.
 
 
 def from_json(values: Any) -> OpenDialogue:
@@ -25,6 +25,10 @@ def passages(values: list[dict[str, str]] | None) -> tuple[Passage, ...]:
 
 
 def _reply(values: Any) -> Reply:
-    return Reply(
-        **values | {"outcome": Outcome(values["outcome"]), "passages": passages(values.get("passages"))}
-    )
+    calls = tuple(ToolCall(**call) for call in values.get("tool_calls", ()))
+    typed = {
+        "outcome": Outcome(values["outcome"]),
+        "passages": passages(values.get("passages")),
+        "tool_calls": calls,
+    }
+    return Reply(**values | typed)

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, JsonValue, field_validator, model_va
 
 from gadfly.domain.settings.base import Table
 
+# A local model's longest reply, unless its table says otherwise. A base model's turn is one line.
+BASE_MAX_TOKENS, CHAT_MAX_TOKENS = 48, 512
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 SLOT = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 # The name of a header, a parameter or an environment variable that holds a key.
@@ -126,7 +128,8 @@ class ModelSettings(Table):
     system_prompt: str | None = None
     """Sent ahead of every dialogue."""
     max_tokens: int | None = Field(None, ge=1)
-    """The longest reply, in tokens. Local models default to 48."""
+    """The longest reply, in tokens. Local chat models default to 512, base models to 48, and Anthropic's API to
+    4,096."""
     temperature: float | None = Field(None, ge=0)
     """0 is greedy. Local models default to 1; endpoints get it only when set."""
     top_p: float | None = Field(None, gt=0, le=1)

@@ -16,6 +16,7 @@ from gadfly.models.endpoints.client import Client
 from gadfly.models.endpoints.events import Event
 from gadfly.models.endpoints.model import EndpointModel, filtered, from_failure
 from gadfly.models.endpoints.paths import dig, listed
+from gadfly.models.endpoints.sessions import as_uuid
 from gadfly.models.endpoints.templates import Slots, in_body, slots_in
 from gadfly.models.endpoints.tools import ToolError, Tools
 from gadfly.models.replies import counted, failed, from_text
@@ -189,7 +190,7 @@ def split_system(items: Sequence[Any]) -> tuple[str | None, list[Any]]:
 
 
 def _slots(dialogue: str) -> Slots:
-    return {"id": str(uuid.uuid4()), "dialogue": dialogue or str(uuid.uuid4())}
+    return {"id": str(uuid.uuid4()), "dialogue": as_uuid(dialogue)}
 
 
 def _as_one(replies: Sequence[Reply]) -> Reply:

@@ -43,7 +43,7 @@ def is_stream(response: HttpResponse) -> bool:
 
 
 def events_of(response: HttpResponse, hide: Callable[[str], str]) -> list[Event]:
-    """Raises BrokenError for a stream that ends within an event."""
+    """Raises BrokenError for a stream that lacks part of an event."""
     if not is_stream(response):
         return [_event(response.text, hide)]
     if response.content_type == "text/event-stream":
@@ -52,10 +52,12 @@ def events_of(response: HttpResponse, hide: Callable[[str], str]) -> list[Event]
         events = [_event(event.data, hide, event.event) for event in sent]
     else:
         events = [_event(line, hide) for line in response.text.split("\n") if line.strip()]
-    if events and events[-1].data is None and events[-1].text.strip() != DONE:
-        was_json = any(isinstance(event.data, dict) for event in events[:-1])
-        if not response.text.endswith(("\n", "\r")) or (was_json and events[-1].text.startswith("{")):
-            raise BrokenError("the stream ends within an event")
+    unread = [event for event in events if event.data is None and event.text.strip() != DONE]
+    is_json = any(isinstance(event.data, dict) and event.data for event in events)
+    if is_json and any(event.text.startswith("{") for event in unread):
+        raise BrokenError("an event of the stream is cut short")
+    if unread and unread[-1] is events[-1] and not response.text.endswith(("\n", "\r")):
+        raise BrokenError("the stream ends within an event")
     return events
 
 

@@ -14,7 +14,7 @@ from gadfly.models.endpoints.client import Client
 from gadfly.models.endpoints.model import EndpointModel, from_failure, map_reply
 from gadfly.models.endpoints.providers import key_header
 from gadfly.models.endpoints.service_replies import ServiceReader, text_paths
-from gadfly.models.endpoints.sessions import Session, SessionReader
+from gadfly.models.endpoints.sessions import Session, SessionReader, as_uuid
 from gadfly.models.endpoints.templates import Slots, in_body, map_texts, masked, slots_in
 from gadfly.models.keys import Keys, hide_cookies
 from gadfly.models.replies import counted, failed
@@ -59,11 +59,11 @@ class ServiceModel(EndpointModel):
         """
         messages, call_id = request.messages, str(uuid.uuid4())
         turns = [index + 1 for index, message in enumerate(messages[:-1]) if message["role"] == "user"]
-        self._remembers |= bool(request.session) and not self._sends_history
+        self._remembers |= request.session is not None and not self._sends_history
         catches_up = self._remembers and not self._sends_history and not request.session
         session = Session(**request.session) if request.session else Session()
-        if request.dialogue and not (request.session or turns):
-            session.dialogue = request.dialogue
+        if not (request.session or turns):
+            session.dialogue = as_uuid(request.dialogue)
         unasked = list(turns) if catches_up else []
         lost: CallFailure | None = None
 

@@ -19,6 +19,14 @@ class Session:
     is_open: bool = False
 
 
+def as_uuid(dialogue: str) -> str:
+    """A dialogue's id with hyphens, as services expect a UUID, or a new one if it is none."""
+    try:
+        return str(uuid.UUID(dialogue))
+    except ValueError:
+        return str(uuid.uuid4())
+
+
 class SessionReader:
     """Finds a session's id and cookies in an answer."""
 
@@ -32,7 +40,9 @@ class SessionReader:
     def update(self, session: Session, received: Received, *, takes_id: bool) -> None:
         session.is_open = True
         cookies = session.cookies | dict(received.response.cookies)
-        session.cookies = {name: value for name, value in cookies.items() if value}
+        session.cookies = {
+            name: value for name, value in cookies.items() if value and f"{name}{value}".isprintable()
+        }
         if takes_id and self.setting:
             header = received.response.headers.get(self._settings.id_header or "")
             found: list[Any] = [header, *(self._id(event.data) for event in received.events)]

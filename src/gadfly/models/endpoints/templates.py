@@ -110,7 +110,7 @@ def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
 
 
 def _in_url(url: str, slots: Slots) -> str:
-    return SLOT.sub(lambda slot: quote(_text(slots[slot[1]]), safe="", errors="replace"), url)
+    return SLOT.sub(lambda slot: quote(_text(slots.get(slot[1], slot[0])), safe="", errors="replace"), url)
 
 
 def _in_headers(headers: Mapping[str, str], slots: Slots) -> dict[str, str]:

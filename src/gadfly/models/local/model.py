@@ -19,7 +19,7 @@ from gadfly.models.local.weights import Step, Weights
 from gadfly.models.replies import failed, from_text, with_system_prompt
 from gadfly.models.transcripts import END_OF_TURN
 
-MAX_TOKENS, TEMPERATURE, TOP_P = 48, 1.0, 0.95
+TEMPERATURE, TOP_P = 1.0, 0.95
 _SORTED_TOGETHER = 2048
 
 
@@ -50,10 +50,10 @@ class LocalModel:
         self,
         requests: Iterable[Request],
         *,
-        default_max_tokens: int = MAX_TOKENS,
+        default_max_tokens: int | None = None,
         default_temperature: float = TEMPERATURE,
     ) -> Generator[list[tuple[Request, Reply]], None, None]:
-        max_tokens = self._settings.max_tokens or default_max_tokens
+        max_tokens = self._settings.max_tokens or default_max_tokens or self.source.default_max_tokens
         stops = (*self._settings.stop, *(END_OF_TURN if self.source.is_base else ()))
         for window in in_batches(requests, _SORTED_TOGETHER):
             jobs, dropped, errors = [], {}, []

@@ -15,7 +15,7 @@ from safetensors.torch import load_file
 
 from gadfly.domain.errors import ModelError, describe
 from gadfly.domain.protocols import Notify
-from gadfly.domain.settings.models import ModelSettings
+from gadfly.domain.settings.models import BASE_MAX_TOKENS, CHAT_MAX_TOKENS, ModelSettings
 from gadfly.models import hub
 from gadfly.models.trained import Trained
 
@@ -48,6 +48,10 @@ class Weights:
     def is_base(self) -> bool:
         """Whether it only continues text, having neither a chat template nor an encoder."""
         return not self.tokenizer.chat_template and not self.config.is_encoder_decoder
+
+    @property
+    def default_max_tokens(self) -> int:
+        return BASE_MAX_TOKENS if self.is_base else CHAT_MAX_TOKENS
 
     def load(self, last_step: Step | None = None) -> Any:
         """A transformers model of its own, which the caller may change or take apart."""

@@ -66,5 +66,6 @@ def _interest(failure: ListedFailure) -> tuple[float, bool, bool, float]:
 def _bytes(dialogue: Dialogue) -> int:
     """Near enough what it takes on the page, where a quote or a control character takes five or six."""
     texts = [m["content"] for m in dialogue.messages] + [j.reason for j in dialogue.judgements if j.reason]
+    texts += [text for steps in dialogue.steps.values() for _, text in steps]
     shown = "".join(text[:LONGEST_MESSAGE] for text in texts)
     return len(ascii(shown)) + 4 * sum(map(shown.count, "&<>\"'")) + _MARKUP_A_MESSAGE * len(texts)
