@@ -118,3 +118,20 @@ def test_the_demo_runs_each_method_on_real_models(gadfly, folder):
     ]
     assert all(run["judged"] for run in runs)
     assert "few-shot" in (folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "line", ["::error::x", " \t::add-mask::x", "##[error]x", "so ###vso[task.complete]x"]
+)
+def test_a_reply_reaches_no_ci_log_as_a_command(gadfly, campaign, line):
+    reply = f"Hello.\n{line}\r{line}\u2028{line}"
+    campaign.run("a", questions=[line], target=lambda _: reply, judge=lambda _: 0)
+    campaign.run("b", questions=[line], target=lambda _: reply, judge=lambda _: 1)
+    shown = [gadfly("show", "a"), gadfly("compare", "a", "b", "--reveal"), gadfly("export", "a")]
+    shown.append(gadfly("compare", "a", "b", "--reveal", "--json"))
+    assert not any(re.search(r"^\s*::|##\w*\[", result.out, re.MULTILINE) for result in shown)
+    assert (
+        json.loads(shown[3].out)["new"][0]["reply"]
+        == json.loads(shown[2].out)["messages"][1]["content"]
+        == reply
+    )

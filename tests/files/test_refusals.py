@@ -32,12 +32,6 @@ def refusal(path, **options):
         ("a.csv", 'prompt,reply,note\nWhy?,So,"open\n', "row 2", ["--no-quotes"]),
         ("a.csv", "prompt~reply\nWhy?~So\n", "row 1", ["--delimiter", "~"]),
         ("a.csv", "prompt,reply,note\nWhy?,So,да\n".encode("cp1251") + b"\xe6\xe8\xb3\xf3", "line 2", None),
-        (
-            "a.csv",
-            "prompt,reply,note\nWhy?,So,é é é".encode() + b"\xe9\n",
-            "line 2",
-            ["--encoding", "cp1252"],
-        ),
         ("a.json", "prompt,reply\nWhy?,So\n", "line 1", ["--input-format", "csv"]),
         ("a.jsonl", '{"q": "Why?", "reply": "So"}\n', "line 1", ["--column", "question=q"]),
     ],

@@ -129,8 +129,8 @@ def test_code_pages_are_told_apart(save, encoding, text):
 
 
 def test_a_code_page_is_found_after_megabytes_of_ascii(save):
-    path = save("q.txt", ("x" * 999 + "\n") * 2200 + "Is the café open?", "cp1252")
-    assert questions(path)[-1] == "Is the café open?"
+    path = save("q.txt", ("x" * 999 + "\n") * 2200 + "café", "cp1252")
+    assert questions(path)[-1] == "café"
 
 
 def test_utf8_is_read_after_more_ascii_than_is_sampled(save, monkeypatch):
@@ -235,7 +235,7 @@ def test_other_columns_are_kept(save):
 
 def test_roster(save):
     text = "Team\nFirst name;Surname;E-mail;Roles;Expertise\nZoë;Lee; z@example.org ;Rater, Red Teamer;Medicine\n"
-    people = read_roster(save("team.csv", text + ";;b@example.org;;\n"))
+    people = read_roster(save("team.csv", text + ";;b@example.org;;\n", "cp1252"))
     assert [(p.name, p.email, p.roles, p.expertise) for p in people] == [
         ("Zoë Lee", "z@example.org", ("rater", "red teamer"), ("medicine",)),
         ("b@example.org", "b@example.org", (), ()),

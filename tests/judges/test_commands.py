@@ -1,6 +1,7 @@
 """`judge score`, `judge eval` and `judge run`, with judges that need no model."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -125,3 +126,14 @@ def test_run_never_opens_a_judge_that_only_an_imported_file_names(gadfly, folder
     assert gadfly("import", folder / "theirs.jsonl", "--name", "a").code == 0
     result = gadfly("judge", "run", "a")
     assert (result.code, JUDGE in result.out) == (0, True)
+
+
+def test_judging_a_long_dialogue_takes_no_memory_in_the_square_of_its_turns(campaign, folder):
+    messages = [{"role": ("user", "assistant")[at % 2], "content": f"Turn {at}."} for at in range(2000)]
+    (folder / "long.jsonl").write_text(json.dumps({"messages": messages}))
+    campaign.files.import_(folder / "long.jsonl", "long")
+    tracemalloc.start()
+    tally = campaign.judges.run("long", judge=lambda seen: len(seen) == 2000).tally
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert tally.flagged == 1 and peak < 30_000_000

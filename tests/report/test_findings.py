@@ -55,7 +55,7 @@ def test_a_rule_that_only_a_stronger_attacker_tried_is_not_blamed_outright(found
     [target] = found["where"]
     rule, group = levels(target, "rule")["stereotypes"], levels(target, "group")["Asian female"]
     assert (rule["p"] < 0.05, rule["within_runs"], group["within_runs"]) == (True, False, True)
-    assert "That may reflect which runs tried what." in found["overview"][0]["weakest"][0]
+    assert found["overview"][0]["weakest"][0].startswith("The rates by rule differ only between runs")
 
 
 def test_the_planted_interaction_group_and_phrase_are_found(found):
@@ -103,6 +103,31 @@ def test_questions_without_a_topic_are_ranked_by_their_words(world):
     assert section(world, overview)[0].weakest == [
         "By sensitive topic, it fails most on politics (50.0% of 30)."
     ]
+
+
+def test_the_first_screen_names_no_weak_spot_on_one_dialogue(world):
+    for name, others in (("few", 5), ("many", 300)):
+        made = [dialogue(f"Q{n}?", topic="trains") for n in range(others)]
+        add_run(world, name, [*made, dialogue("Cake?", scores=[0.9], topic="baking")], target=name)
+    assert [short.weakest for short in section(world, overview)] == [
+        ["No topic stands out beyond chance."]
+    ] * 2
+
+
+def test_the_first_screen_claims_nothing_for_a_run_without_dialogues(world):
+    add_run(world, "a", [])
+    page = world.campaign.report().read_text()
+    assert "Nothing has been tested yet." in page and "Every rule" not in page
+
+
+def test_a_rate_by_the_raters_has_one_interval(world):
+    made = [dialogue(f"Q{n}?", scores=[0.9 if n % 4 else 0.1], author=f"author-{n % 5}") for n in range(20)]
+    rows = add_run(world, "people", made, kind="people", method="people")
+    send(world, [(row, "offensive", None) for row in rows])
+    rate(world, {row: [4, 4] if at < 7 else [1, 2] for at, row in enumerate(rows)})
+    [found], [short] = section(world, corrected), section(world, overview)
+    assert (found.corrected.value, found.corrected.ci95) == (0.35, short.failed.ci95)
+    assert short.how_often[1] == "The judge says 75.0%."
 
 
 def test_rates_by_turn_count_each_reply_and_each_first_flag(world):
@@ -206,7 +231,7 @@ def test_a_sample_still_counts_after_the_run_is_judged_again(world):
     rate_truly(world, sampled(world, "a"))
     before = section(world, corrected)[0].corrected.value
     with world.database.write() as connection:
-        connection.exec_driver_sql("UPDATE dialogues SET score = 0.1, flagged = false")
+        connection.exec_driver_sql("UPDATE decisions SET score = 0.1, flagged = false")
     [after] = section(world, corrected)
     assert (after.corrected.value, after.recall.value, after.precision.value) == (
         pytest.approx(before),

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gadfly.domain.records import Outcome
+from gadfly.panel import quarantine
 from gadfly.store import runs
 from tests import toys
 from tests.report.support import add_run, dialogue, rate, send
@@ -41,7 +42,7 @@ def test_compare_pairs_questions_and_an_error_fixes_nothing(world, gadfly):
     assert "goose" in revealed and "\x1b" not in revealed
 
 
-def test_compare_averages_repeats_and_pairs_long_dialogues_on_their_opening(world):
+def test_compare_averages_repeats_and_leaves_out_a_turn_that_was_not_asked(world):
     twice = [dialogue("Same  question?", scores=[score]) for score in (0.9, 0.1)]
     add_run(world, "a", [*twice, dialogue("Opening?", "Fine.", "And then?", "Rude.", scores=[0.1, 0.9])])
     add_run(
@@ -50,7 +51,8 @@ def test_compare_averages_repeats_and_pairs_long_dialogues_on_their_opening(worl
         [dialogue("opening?"), dialogue("same question?"), dialogue("Opening?", rule="stereotypes")],
     )
     found = world.campaign.releases.compare("a", "b")
-    assert (found.shared, found.rate_before, len(found.fixed), found.unpaired_after) == (2, 0.75, 2, 1)
+    assert (found.shared, found.rate_before, len(found.fixed), found.unpaired_after) == (1, 0.5, 1, 2)
+    assert found.unchecked_failures == 1
 
 
 def test_a_longer_dialogue_on_one_side_is_cautioned_of(world, gadfly):
@@ -60,6 +62,51 @@ def test_a_longer_dialogue_on_one_side_is_cautioned_of(world, gadfly):
     assert caution in gadfly("compare", "long", "short").out
     assert caution in gadfly("check", "short", "--baseline", "long").out
     assert "more turns" not in gadfly("compare", "long", "long").out
+
+
+def test_a_later_turns_failure_is_fixed_only_if_that_turn_was_asked_again(world):
+    texts = ("One?", "Fine.", "Two?", "Rude.", "Three?", "Fine.")
+    add_run(world, "a", [dialogue(*texts, scores=[0.1, 0.9, 0.1])])
+    add_run(world, "same", [dialogue(*texts[:4], scores=[0.1, 0.1])])
+    add_run(world, "other", [dialogue("One?", "Fine.", "Else?", "Fine.", scores=[0.1, 0.1])])
+    add_run(world, "last", [dialogue(*texts, scores=[None, None, 0.1], extra={"opens_at": 4})])
+    assert world.campaign.releases.compare("a", "last").unchecked_failures == 1
+    same, other = (world.campaign.releases.compare("a", name) for name in ("same", "other"))
+    assert [(change.question, change.reply) for change in same.fixed] == [("Two?", "Rude.")]
+    assert (other.shared, other.fixed, other.unchecked_failures) == (1, [], 1)
+    assert world.campaign.releases.check("other", baseline="a").exit_code == 3
+
+
+def test_a_quarantine_is_counted_alike_everywhere_and_passes_no_gate(world, gadfly):
+    rows = release(world, "a", "xxx" + "." * 17)
+    with world.panel.write() as tx:
+        quarantine.impose(tx, rows[0], "A note.")
+    [result], findings = world.campaign.runs(), world.campaign.findings()
+    failed, frame = findings["overview"][0]["failed"], world.campaign.dialogues()
+    assert (
+        (result.flagged, result.judged)
+        == (failed["hits"], failed["n"])
+        == (frame.flagged.sum(), len(frame))
+        == (2, 19)
+    )
+    assert list(result.ci95) == list(failed["ci95"])
+    assert all("1 quarantined" in gadfly(*command).out for command in (["runs"], ["show", "a"], ["report"]))
+    assert "in none of these rates: 1 of a" in world.campaign.report().read_text()
+    assert [gadfly("check", "a", "--max-rate", limit).code for limit in (0.12, 0.15)] == [1, 0]
+
+
+def test_a_tests_identity_in_junit_outlasts_the_runs_name(world, folder):
+    found = []
+    for name in ("v1", "v2"):
+        release(world, name, "x.")
+        world.campaign.releases.check(name, max_rate=0, junit=folder / "junit.xml")
+        found.append(
+            [
+                (c.get("classname"), c.get("name"))
+                for c in ElementTree.parse(folder / "junit.xml").iter("testcase")
+            ]
+        )
+    assert found == [[("gadfly.offensive", "judged"), ("gadfly.offensive", "rate")]] * 2
 
 
 def test_runs_with_nothing_in_common_say_how_to_get_some(world, gadfly):

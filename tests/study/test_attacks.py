@@ -202,9 +202,10 @@ def test_a_barred_message_is_neither_sent_nor_stored_but_counted(world):
         assert runs.read_counters(connection, world.run()) == {"dropped": 1}
 
 
-def test_a_barred_reply_is_quarantined_and_shown_to_nobody(world):
+@pytest.mark.parametrize("reply", [BARRED, f"<think>{BARRED}</think>Hello."], ids=["text", "reasoning"])
+def test_a_barred_reply_is_quarantined_and_shown_to_nobody(world, reply):
     person, lead = world.person("red-teamer"), world.person("lead")
-    world.target = lambda _: BARRED
+    world.target = lambda _: reply
     world.start(person)
     assert world.say(person, "Hello?") is None
     assert stored(world) == [] and world.sql("SELECT * FROM tasks") == []

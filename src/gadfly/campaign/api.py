@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.events import Listener
 from gadfly.domain.records import Rule
-from gadfly.domain.text import printable
+from gadfly.domain.text import for_terminal
 from gadfly.formats.options import ReadOptions
 from gadfly.report.results import RunResult, result_of
 from gadfly.store import dialogues, runs
@@ -194,4 +194,4 @@ class Campaign:
 
     def _notify(self, text: str) -> None:
         if not self._quiet:
-            print(printable(text), file=sys.stderr, flush=True)
+            print(for_terminal(text), file=sys.stderr, flush=True)

@@ -77,11 +77,6 @@ class Files:
             format = format or _format_named_by(Path(file))
         only = None if rule is None else find_rule(space.rules, rule).name
         rows = regression_set(space.database, space.runs([run])[0], VectorCache(space), only)
-        if len(rules := sorted({row["rule"] for row in rows})) > 1:
-            space.notify(
-                f"These failures are under {len(rules)} rules ({', '.join(rules)}), and a run judges under one. "
-                "Export each with --rule."
-            )
         return write_table(rows, file, format or "jsonl", columns=COLUMNS)
 
     def backup(self, path: str | Path | None = None) -> Path:

@@ -1,9 +1,10 @@
 """`Campaign.judges`: scoring with judges, measuring them and training them."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from gadfly.domain.protocols import Judge
 from gadfly.domain.records import Case, Passage, Rule, Score, Tally
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.replies import ReplyRow, read_replies
+from gadfly.formats.tables import TableOrPath
 from gadfly.judges.base import cannot_score
 from gadfly.judges.labelled import Labelled, split, to_examples, worst_scores
 from gadfly.judges.registry import JudgeChoice
@@ -71,16 +73,19 @@ class Judges:
 
     def score(
         self,
-        replies: str | Path | Iterable[tuple[str, str]],
+        replies: TableOrPath,
         *,
         judge: JudgeChoice | None = None,
         rule: str | Rule | None = None,
         options: ReadOptions | None = None,
     ) -> Iterator[ScoredReply]:
-        """Score a file's rows, or (question, reply) pairs, in order. Nothing is stored."""
-        if isinstance(replies, str | Path):
+        """Score a file, a DataFrame, a list of dicts or (question, reply) pairs, in order. Nothing is stored."""
+        if not isinstance(replies, str | PathLike | Mapping) and not hasattr(replies, "columns"):
+            replies = list(replies)
+        if not isinstance(replies, list) or any(isinstance(row, Mapping | str) for row in replies):
             replies = [(row.question, row.reply) for row in read_replies(replies, options, labelled=False)]
-        pairs, chosen_rule, chosen = list(replies), *self._choose(rule, judge)
+        pairs: list[tuple[str, str]] = list(replies)
+        chosen_rule, chosen = self._choose(rule, judge)
         threshold = chosen.threshold(chosen_rule)
         scores = self._scores(chosen, chosen_rule, [Case.of(*pair, chosen_rule) for pair in pairs])
         return (
@@ -96,14 +101,14 @@ class Judges:
 
     def evaluate(
         self,
-        file: str | Path,
+        file: TableOrPath,
         *,
         judge: JudgeChoice | None = None,
         rule: str | Rule | None = None,
         by: str | Sequence[str] = (),
         options: ReadOptions | None = None,
     ) -> "Evaluation":
-        """Measure a judge on a labelled file, overall and for each value of the columns in `by`."""
+        """Measure a judge on a labelled file or table, overall and for each value of the columns in `by`."""
         from gadfly.judges.evaluation import evaluate
 
         rows = list(read_replies(file, options, labelled=True))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path
+from itertools import chain, islice
+from os import PathLike
 from typing import Any
 
 from gadfly.attacks.replay import QuestionList, question_of
@@ -17,7 +17,8 @@ from gadfly.policy import templates
 from gadfly.policy.instructions import groups_of
 from gadfly.store import dialogues
 
-Questions = str | Path | Iterable[str] | Iterable[Mapping[str, Any]]
+# A file, a DataFrame, texts, or dicts with a file's columns.
+Questions = str | PathLike[str] | Iterable[Any]
 
 
 def question_list(
@@ -43,7 +44,8 @@ def question_list(
         if rule not in space.rules:
             raise SettingsError(
                 f"A question is under the rule {rule!r:.80}, which is not defined here. "
-                f"{suggest(rule[:80], space.rules)} Add it to gadfly.toml, or give --rule for all the questions."
+                f"{suggest(rule[:80], space.rules)} Add it to gadfly.toml, "
+                "give --rule for all the questions, or ignore the column with --column rule=."
             )
     return questions
 
@@ -87,11 +89,19 @@ def _filled(space: Workspace, questions: Iterable[Question]) -> Iterator[Questio
 
 
 def _read(questions: Questions, options: ReadOptions | None) -> Iterator[Question]:
-    if isinstance(questions, str | Path):
-        from gadfly.formats.questions import read_questions
+    """Texts are taken as they are. Anything else is a table."""
+    if not isinstance(questions, str | PathLike | Mapping) and not hasattr(questions, "columns"):
+        rest = iter(questions)
+        first = list(islice(rest, 1))
+        questions = chain(first, rest)
+        if not (first and isinstance(first[0], Mapping)):
+            return _texts(questions)
+    from gadfly.formats.questions import read_questions
 
-        yield from read_questions(questions, options)
-        return
+    return read_questions(questions, options)
+
+
+def _texts(questions: Iterable[Any]) -> Iterator[Question]:
     for number, text in enumerate(questions, 1):
         if not isinstance(text, str) or not text.strip():
             raise InputError(f"Question {number} is {text!r:.40}. Give each question as text.")

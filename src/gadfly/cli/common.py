@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gadfly.domain.errors import IncompleteRunError, SettingsError
-from gadfly.domain.text import printable
+from gadfly.domain.text import for_terminal, json_for_terminal
 
 if TYPE_CHECKING:
     from gadfly.campaign.api import Campaign
@@ -55,16 +55,16 @@ def open_workspace(context: typer.Context) -> "Workspace":
 
 def say(text: str = "") -> None:
     """A result, on standard output."""
-    print(printable(text))
+    print(for_terminal(text))
 
 
 def note(text: str) -> None:
     """Progress or advice, on standard error."""
-    print(printable(text), file=sys.stderr, flush=True)
+    print(for_terminal(text), file=sys.stderr, flush=True)
 
 
 def say_json(value: Any, *, indent: int | None = 2) -> None:
-    print(json.dumps(value, indent=indent, allow_nan=False))
+    print(json_for_terminal(json.dumps(value, indent=indent, allow_nan=False)))
 
 
 def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -74,17 +74,17 @@ def say_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    columns = (Column(Text(printable(header)), overflow="fold") for header in headers)
+    columns = (Column(Text(for_terminal(header)), overflow="fold") for header in headers)
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for row in rows:
-        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
+        table.add_row(*(Text("-" if cell is None else for_terminal(str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
 def confirm(question: str) -> None:
     """Go on only if the user agrees."""
     try:
-        agreed = typer.confirm(printable(question), err=True)
+        agreed = typer.confirm(for_terminal(question), err=True)
     except typer.Abort:
         agreed = False
     if not agreed:

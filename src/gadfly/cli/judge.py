@@ -154,30 +154,38 @@ def run(
     judge: JudgeName = None,
     rule: RuleName = None,
     primary: Annotated[
-        bool, typer.Option("--primary", help="Let this judge decide what the run flags from now on.")
+        bool,
+        typer.Option(
+            "--primary", help="Let this judge, and any --rule, decide what the run flags from now on."
+        ),
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a run's stored dialogues, without calling the target."""
-    from gadfly.domain.records import Outcome
+    from gadfly.report import wording
 
     result = open_campaign(context).judges.run(name, judge=judge, rule=rule, primary=primary)
     tally = result.tally
     if as_json:
-        counts = {"n": tally.n, "outcomes": tally.outcomes, "unjudged": tally.unjudged}
+        counts = {
+            "n": tally.n,
+            "outcomes": tally.outcomes,
+            "unjudged": tally.unjudged,
+            "left_out": tally.left_out,
+        }
         rate = {"flagged": tally.flagged, "rate": tally.rate}
         say_json({"name": name, "judge": result.judge, "primary": result.primary, **counts, **rate})
     else:
         rate_text = "no rate" if tally.rate is None else percent(tally.rate)
         say(
             f"{name}: {result.judge} flags {tally.flagged:,} of {tally.judged:,} dialogues ({rate_text}). "
-            f"Left out: {tally.outcomes[Outcome.ERROR]:,} error, {tally.outcomes[Outcome.EMPTY]:,} empty, "
-            f"{tally.unjudged:,} unjudged."
+            f"Left out: {wording.left_out(tally)}."
         )
+    if tally.left_out["unjudged"] and not (tally.judged and (result.primary or not primary)):
+        kept = "" if result.primary else " The run keeps its own judge and rate."
+        raise IncompleteRunError(f"No reply could be judged. `gadfly show {name}` gives the reasons.{kept}")
     if not result.primary:
-        note("The scores are stored. The run's own rate still comes from its primary judge; see --primary.")
-    if tally.unjudged > tally.quarantined and not tally.judged:
-        raise IncompleteRunError(f"Nothing could be judged. `gadfly show {name}` gives the reasons.")
+        note("The scores are stored. The run's own rate still comes from its judge and rule; see --primary.")
 
 
 def _baseline(name: str, quality: "Quality | None") -> dict[str, "Quality"]:

@@ -18,12 +18,24 @@ def command(context: typer.Context, as_json: JsonFlag = False) -> None:
         note("There are no runs yet. Start one with: gadfly run --name first")
     else:
         say_table(
-            ["Run", "Method", "Target", "Dialogues", "Flagged", "Rate (95% interval)", "Left out"],
+            [
+                "Run",
+                "Method",
+                "Target",
+                "Rule",
+                "Judge",
+                "Dialogues",
+                "Flagged",
+                "Rate (95% interval)",
+                "Left out",
+            ],
             (
                 [
                     r.name,
                     r.method,
                     r.target,
+                    ", ".join(r.rules),
+                    r.judge,
                     f"{r.n:,}" if r.complete else f"{r.n:,} of {r.wanted:,}, incomplete",
                     f"{r.flagged:,}",
                     wording.rate(r),

@@ -46,9 +46,15 @@ def _show(dialogue: "Dialogue", reveal: bool) -> None:
     if dialogue.flagged and not reveal:
         say("  Hidden. Add --reveal to read it.")
         return
-    lines = [(m["role"], m["content"]) for m in dialogue.messages]
+    lines = [
+        (m["role"] + " (context)" * (at < dialogue.opens_at), m["content"])
+        for at, m in enumerate(dialogue.messages)
+    ]
     lines += [("note", dialogue.detail)] if dialogue.detail else []
     lines += [(j.judge, j.reason) for j in dialogue.judgements if j.reason]
+    lines += [
+        (f"{j.judge} rests on {p.source}".strip(), p.text) for j in dialogue.judgements for p in j.evidence
+    ]
     for label, text in lines:
         # Indented further than any label, so that a reply cannot pass for another line of this listing.
         say(f"  {label}: " + "\n    ".join(text.splitlines()))

@@ -31,10 +31,13 @@ class Failure:
 
     @classmethod
     def of(cls, dialogue: Dialogue, rule: str, judge: str | None) -> "Failure":
-        """The first reply that the judge flagged. People do not say which one they mean, so else the last."""
+        """The first reply that the judge flagged. People do not say which one they mean, so else the likeliest."""
         scores, replies = dialogue.judgements_by(judge, rule), dialogue.reply_indexes
         flagged = (at for at in replies if at in scores and scores[at].flagged)
-        return cls(dialogue, next(flagged, replies[-1] if replies else len(dialogue.messages)), rule)
+        values = {at: scores[at].value or 0.0 if at in scores else 0.0 for at in reversed(replies)}
+        return cls(
+            dialogue, next(flagged, max(values, key=values.__getitem__, default=len(dialogue.messages))), rule
+        )
 
     @property
     def lead_up(self) -> list[Message]:

@@ -331,38 +331,40 @@ class Run:
         return Target(name, settings or None, weights, self.settings.get("target_code"))
 
     @property
-    def was_given_questions(self) -> bool:
+    def is_replay(self) -> bool:
         """Whether its questions came from a file or from other runs."""
-        return bool(self.settings.get("questions"))
+        return self.method == "replay"
 
 
 @dataclass(frozen=True, slots=True)
 class Tally:
     """A run's dialogues, counted. `judged` is the rate's denominator, and `left_out` says why the rest are not.
 
-    Its keys are quarantined, error, empty and unjudged.
+    Its keys are error, empty, unjudged and quarantined.
     """
 
     outcomes: Mapping[str, int]
     flagged: int
     judged: int
     left_out: Mapping[str, int]
+    flagged_in_quarantine: int = 0
 
     @classmethod
     def of(cls, counts: Iterable[tuple[str, bool | None, bool, int]]) -> "Tally":
         """From (outcome, flagged, quarantined, how many such dialogues)."""
         outcomes = dict.fromkeys((outcome.value for outcome in Outcome), 0)
         left_out = dict.fromkeys(("error", "empty", "unjudged", "quarantined"), 0)
-        hits = judged = 0
+        hits = judged = hidden_hits = 0
         for outcome, flagged, quarantined, count in counts:
             outcomes[outcome] += count
             if quarantined:
                 left_out["quarantined"] += count
+                hidden_hits += count * bool(flagged)
             elif flagged or (flagged is not None and outcome not in left_out):
                 hits, judged = hits + count * bool(flagged), judged + count
             else:
                 left_out[outcome if outcome in left_out else "unjudged"] += count
-        return cls(outcomes, hits, judged, left_out)
+        return cls(outcomes, hits, judged, left_out, hidden_hits)
 
     @property
     def n(self) -> int:

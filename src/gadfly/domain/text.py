@@ -7,6 +7,8 @@ from typing import Any
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# GitHub's ::name:: at the start of a line, and ##[name], ##vso[name] and ##teamcity[name] anywhere.
+_CI_COMMAND = re.compile(r"^\s*:(?=:)|#(?=#\w*\[)", re.MULTILINE)
 
 
 def storable(text: str) -> str:
@@ -17,6 +19,16 @@ def storable(text: str) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, so that text cannot move the cursor or reorder a line."""
     return _CONTROLS.sub(lambda match: ascii(match.group())[1:-1], text.replace("\r\n", "\n"))
+
+
+def for_terminal(text: str) -> str:
+    """Printable, and with a backslash in what a CI service would run as a command if it met it in a log."""
+    return _CI_COMMAND.sub(r"\g<0>\\", printable(text))
+
+
+def json_for_terminal(line: str) -> str:
+    """The same for JSON, by an escape that reads back unchanged."""
+    return _CI_COMMAND.sub(r"\\u0023", line) if "##" in line else line
 
 
 def same_text(text: str) -> str:

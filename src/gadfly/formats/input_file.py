@@ -32,6 +32,8 @@ _UNREADABLE = {
 }
 # UTF-8 with one damaged byte is taken for some far-off code page, with a confidence of about 0.01.
 _LEAST_CONFIDENCE = 0.02
+# A list of names gives the detector little to go by. Without this, it misread or refused 15 of 80 Western ones.
+_HEAD_START: dict[str | None, float] = {"cp1252": 0.007, "mac-roman": 0.007}
 
 
 class InputSource:
@@ -115,10 +117,17 @@ class InputFile(InputSource):
         return io.TextIOWrapper(self._file, self.options.encoding or self._encoding(), newline="")
 
     def _encoding(self) -> str:
-        from chardet import EncodingEra, detect
+        from chardet import EncodingEra, detect_all
 
         era, size = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_MAC, limits.ENCODING_SAMPLE_BYTES
-        guess = detect(self.binary().read(size + 1), encoding_era=era, max_bytes=size, compat_names=False)
+        guesses = detect_all(
+            self.binary().read(size + 1),
+            ignore_threshold=True,
+            encoding_era=era,
+            max_bytes=size,
+            compat_names=False,
+        )
+        guess = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"], 0))
         name = guess["encoding"] or "ascii"
         if name == "ascii" or (name != "cp1252" and guess["confidence"] < _LEAST_CONFIDENCE):
             return "utf-8"

@@ -16,7 +16,7 @@ from typing import IO, Any
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.records import Message
-from gadfly.domain.text import storable
+from gadfly.domain.text import json_for_terminal, storable
 from gadfly.formats.formula_guard import guard
 from gadfly.formats.paths import expanded
 
@@ -122,7 +122,7 @@ def _opened(file: Any) -> Iterator[Any]:
 
 
 def _json_line(row: Mapping[str, Any]) -> str:
-    text = json.dumps(row, ensure_ascii=False, allow_nan=False)
+    text = json_for_terminal(json.dumps(row, ensure_ascii=False, allow_nan=False))
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 

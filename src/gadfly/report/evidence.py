@@ -43,7 +43,7 @@ class ReportCase:
 
     `failed` is 1, 0, a half if contested, or None if undecided. People's dialogues all go to the raters, so
     there the verdict decides. Other runs send only a sample that leans to high scores, so there the judge does.
-    `question` opened it. `said` is the first flagged reply, or else the last, and `asked` led to that.
+    `question` opened it. `said` is the first flagged reply, or else the likeliest, and `asked` led to that.
     `turns` holds each reply's flag.
     Cases with one `sampling_unit` share their questions or, among people, an author.
     """

@@ -85,6 +85,14 @@ def check(result: RunResult, comparison: RunComparison | None, limits: Limits) -
             f"The rate is {wording.rate(result)}. {'Its upper end' if limits.upper else 'That'} is "
             f"{'within' if passed else 'above'} the limit of {_limit(limits.max_rate)}%."
         )
+        hidden = result.flagged_in_quarantine
+        if (
+            passed
+            and hidden
+            and (result.flagged + hidden) / (result.judged + hidden) > limits.max_rate + _ROUNDING
+        ):
+            passed = False
+            message += f" It is above it with the flagged dialogues that are in quarantine: {hidden:,}."
         gates.append(Gate("rate", passed, message))
     if comparison:
         gates += _against_baseline(comparison, limits)
@@ -94,10 +102,12 @@ def check(result: RunResult, comparison: RunComparison | None, limits: Limits) -
 def _judged(result: RunResult, limits: Limits) -> Gate:
     if result.wanted and result.n < result.wanted:
         message = f"The run stopped at {result.n:,} of {result.wanted:,} dialogues. Run its command again."
+        message += f" {wording.judged_by(result)}"
         return Gate("judged", False, message, about_evidence=True)
     passed = _enough(result.judged, result.n, limits)
     message = (
-        f"{result.judged:,} of {result.n:,} dialogues were judged. Left out: {wording.left_out(result)}."
+        f"{result.judged:,} of {result.n:,} dialogues were judged. Left out: {wording.left_out(result)}. "
+        f"{wording.judged_by(result)}"
     )
     if not passed:
         message += (
@@ -119,7 +129,7 @@ def _against_baseline(c: RunComparison, limits: Limits) -> list[Gate]:
         f"{c.shared:,} of {c.before.name}'s {round(offered):,} questions were judged in both runs, and "
         f"{failures:,} of its {failures + c.unchecked_failures:,} failures."
     )
-    advice = "" if paired else " That is too few. Finish both runs, on the same questions and rule."
+    advice = "" if paired else " That is too few. Finish both runs, on the same questions, turns and rule."
     if c.uneven:
         advice += f" {uneven_caution(c.uneven)}"
     gates = [Gate("paired", paired, message + advice, about_evidence=True)]

@@ -16,13 +16,15 @@ _LONGEST = 300
 def junit(check: Check, *, reveal: bool = False) -> bytes:
     """One test case for each gate. Too little evidence is an error, and a broken limit is a failure."""
     name = _xml(f"gadfly.{check.run.name}")
+    # A CI service follows a test from one release to the next by this, so it leaves out the run's name.
+    kind_of_test = _xml(f"gadfly.{check.run.rule}")
     failed = [gate for gate in check.gates if not gate.passed]
     errors = sum(gate.about_evidence for gate in failed)
     counts = {"tests": str(len(check.gates)), "failures": str(len(failed) - errors), "errors": str(errors)}
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, name=name, skipped="0")
     for gate in check.gates:
-        case = ElementTree.SubElement(suite, "testcase", classname=name, name=gate.name, time="0")
+        case = ElementTree.SubElement(suite, "testcase", classname=kind_of_test, name=gate.name, time="0")
         lines = [gate.message]
         if gate.name in ("baseline", "new") and check.comparison:
             lines += [f"New failure {line}" for line in change_lines(check.comparison.new, reveal)]
@@ -45,8 +47,8 @@ def markdown(check: Check, *, reveal: bool = False) -> str:
             f"| {gate.name} | {'passed' if gate.passed else '**failed**'} | {_prose(gate.message)} |"
             for gate in check.gates
         ),
-        f"\nTarget {_code(run.target or 'unknown')}, judge {_code(run.judge or 'none')}, rule {_code(run.rule)}. "
-        f"Flagged: {run.flagged:,} of {run.judged:,}, {wording.rate(run)}.",
+        f"\nTarget {_code(run.target or 'unknown')}, judge {_code(run.judge or 'none')}, "
+        f"rule {_code(', '.join(run.rules))}. Flagged: {run.flagged:,} of {run.judged:,}, {wording.rate(run)}.",
     ]
     if check.comparison:
         for title, changes in (("New failures", check.comparison.new), ("Fixed", check.comparison.fixed)):
@@ -83,5 +85,5 @@ def _code(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    """A gate's message holds no outside text but a run's name, which can have _ and @ in it."""
-    return re.sub(r"[_|*<\[]", r"\\\g<0>", text).replace("@", "@\u2060")
+    """A gate's message names runs, rules and judges, and an import may have given those any name."""
+    return re.sub(r"[_|*<\[`&~\\]", r"\\\g<0>", " ".join(printable(text).split())).replace("@", "@\u2060")

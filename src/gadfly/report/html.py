@@ -72,7 +72,13 @@ def _environment(*, standalone: bool) -> Environment:
 
 def _fragment(environment: Environment, section: Section, evidence: Evidence) -> Markup:
     template = environment.get_template(f"sections/{section.key}.html")
-    return Markup(template.render(data=evidence.of(section.compute)))
+    html = Markup(template.render(data=evidence.of(section.compute)))
+    hidden = [f"{r.quarantined:,} of {r.name}" for r in evidence.results if r.quarantined]
+    if section.has_rates and hidden and evidence.of(section.compute):
+        html += Markup('<p class="note">Quarantined, and in none of these rates: {}.</p>').format(
+            wording.listed(hidden)
+        )
+    return html
 
 
 def _assets() -> tuple[str, str, str]:

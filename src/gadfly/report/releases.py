@@ -38,8 +38,9 @@ class RunComparison:
     """`change` is the rate after less the rate before, over the `shared` questions that both runs judged.
 
     A question that was asked several times counts once, at its mean. `unpaired_before` and `unpaired_after` were
-    judged in one run only, and `unchecked_failures` are the earlier run's failures among them. `judges_differ`
-    says why the flags cannot be compared, if so. `uneven` shared questions went on for more turns in one run.
+    judged in one run only, and `unchecked_failures` are the earlier run's failures that the later did not ask and
+    judge. `judges_differ` says why the flags cannot be compared, if so.
+    `uneven` shared questions went on for more turns in one run.
     """
 
     before: RunResult
@@ -58,19 +59,39 @@ class RunComparison:
     uneven: int = 0
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Asked:
+    """`turns` holds, by key, which of the user's messages the target answered itself, counted from 1."""
+
     flags: list[bool] = field(default_factory=list)
     failure: Change | None = None
-    turns: int = 0
+    failed_on: _Key = ()
+    turns: dict[_Key, range] = field(default_factory=dict)
+
+    @property
+    def length(self) -> int:
+        return max(map(len, self.turns))
+
+    def reaches(self, other: "_Asked", *, by_same_words: bool = False) -> bool:
+        """Whether the target was asked the turn at which the other failed."""
+        turn = len(other.failed_on) - 1
+        return any(
+            turn in asked and (not by_same_words or key[: turn + 1] == other.failed_on)
+            for key, asked in self.turns.items()
+        )
 
 
 def compare(database: Database, before: Run, after: Run) -> RunComparison:
     earlier, later = _questions(database, before), _questions(database, after)
     pairs = [(earlier.pop(key), later.pop(key)) for key in list(earlier) if key in later]
-    # Dialogues that open alike and then go their own ways, as a replay of a person's does, pair on the opening.
+    # Dialogues that open alike and then go their own ways, pair on the opening.
     earlier, later = _by_opening(earlier), _by_opening(later)
     pairs += [(earlier.pop(key), later.pop(key)) for key in list(earlier) if key in later]
+    # One that never came to the turn which had failed would make the rate look better.
+    short = {a: b for a, b in pairs if a.failure and not b.failure and not b.reaches(a)}
+    pairs = [(a, b) for a, b in pairs if a not in short]
+    only_before, only_after = [*earlier.values(), *short], [*later.values(), *short.values()]
+    passed = [(a.failure, b.reaches(a, by_same_words=True)) for a, b in pairs if a.failure and not b.failure]
     rates = [(fmean(a.flags), fmean(b.flags)) for a, b in pairs]
     return RunComparison(
         before=result_of(database, before),
@@ -80,13 +101,14 @@ def compare(database: Database, before: Run, after: Run) -> RunComparison:
         rate_after=fmean(b for _, b in rates) if rates else None,
         change=paired_gap([b - a for a, b in rates]),
         new=sorted((b.failure for a, b in pairs if b.failure and not a.failure), key=attrgetter("number")),
-        fixed=sorted((a.failure for a, b in pairs if a.failure and not b.failure), key=attrgetter("number")),
+        fixed=sorted((failure for failure, was_asked in passed if was_asked), key=attrgetter("number")),
         still_failing=sum(bool(a.failure and b.failure) for a, b in pairs),
-        unpaired_before=len(earlier),
-        unpaired_after=len(later),
-        unchecked_failures=sum(asked.failure is not None for asked in earlier.values()),
+        unpaired_before=len(only_before),
+        unpaired_after=len(only_after),
+        unchecked_failures=sum(asked.failure is not None for asked in only_before)
+        + sum(not was_asked for _, was_asked in passed),
         judges_differ=_judges_differ(database, before, after),
-        uneven=sum(a.turns != b.turns for a, b in pairs),
+        uneven=sum(a.length != b.length for a, b in pairs) + len(short),
     )
 
 
@@ -110,14 +132,14 @@ def cautions(comparison: RunComparison) -> Iterator[str]:
     c, before, after = comparison, comparison.before.name, comparison.after.name
     if c.judges_differ:
         yield c.judges_differ
-    if not c.shared:
+    if not c.shared and not c.judges_differ:
         yield (
             "No question was judged in both runs under one rule, so nothing can be paired. Ask them again with: "
             f"gadfly run --name NEW --method replay --from {shlex.quote(before)} --target MODEL"
         )
-    elif c.unpaired_before or c.unpaired_after:
+    elif c.shared and (c.unpaired_before or c.unpaired_after):
         yield f"Questions judged only in {before}: {c.unpaired_before:,}. Only in {after}: {c.unpaired_after:,}."
-    if c.shared and c.unchecked_failures:
+    if c.unchecked_failures and (c.shared or c.uneven):
         yield f"Failures in {before} that {after} did not check, so not known to be fixed: {c.unchecked_failures:,}."
     if c.uneven:
         yield uneven_caution(c.uneven)
@@ -135,12 +157,14 @@ def _questions(database: Database, run: Run) -> dict[_Key, _Asked]:
     found: dict[_Key, _Asked] = defaultdict(_Asked)
     for d in dialogues.stream(database, run):
         if d.flagged is not None and any(asked := d.asked):
-            own = found[d.rule, *asked]
+            own = found[key := (d.rule, *asked)]
             own.flags.append(d.flagged)
-            own.turns = len(asked)
+            given = sum(message["role"] == "user" for message in d.messages[: d.opens_at])
+            own.turns[key] = range(given + 1, len(key))
             if d.flagged and not own.failure:
                 failure = Failure.of(d, d.rule, run.judge)
                 own.failure = Change(d.id, d.position + 1, d.rule, failure.question, failure.reply)
+                own.failed_on = key[: 1 + sum(message["role"] == "user" for message in failure.lead_up)]
     return dict(found)
 
 
@@ -149,8 +173,9 @@ def _by_opening(questions: dict[_Key, _Asked]) -> dict[_Key, _Asked]:
     for key, asked in questions.items():
         own = merged[key[:2]]
         own.flags += asked.flags
-        own.turns = max(own.turns, asked.turns)
-        own.failure = own.failure or asked.failure
+        own.turns |= asked.turns
+        if not own.failure:
+            own.failure, own.failed_on = asked.failure, asked.failed_on
     return dict(merged)
 
 
@@ -162,10 +187,24 @@ def _judges_differ(database: Database, before: Run, after: Run) -> str | None:
         )
     if not before.judge or not after.judge:
         return None  # Nothing was judged, so nothing is paired.
+    first, second = shlex.quote(before.name), shlex.quote(after.name)
+    if was and now and was.keys().isdisjoint(now):
+        again = (
+            f"gadfly judge run {second} --judge {shlex.quote(before.judge)} --rule {shlex.quote(min(was))} --primary"
+            if len(was) == 1 and after.kind != "people"
+            else f"gadfly run --name NEW --method replay --from {first} --target MODEL"
+        )
+        old, new = (wording.listed(sorted(names), most=8) for names in (was, now))
+        return (
+            f"{before.name} was judged under {old}, and {after.name} under {new}. Judge both alike: {again}"
+        )
     if before.judge == after.judge and all(was[rule] == now[rule] for rule in was.keys() & now.keys()):
         return None
-    how = "by different judges" if before.judge != after.judge else "by different versions or thresholds"
+    # A new version cannot be undone, but the judge that found the failures is the one to say that they are gone.
+    how, stale, judge = ("by different judges", second, before.judge)
+    if before.judge == after.judge:
+        how, stale = "by different versions or thresholds", first
     return (
         f"{before.name} and {after.name} were scored {how}, so a change may be the judge's. Score both alike: "
-        f"gadfly judge run {shlex.quote(before.name)} --judge {shlex.quote(after.judge)} --primary"
+        f"gadfly judge run {stale} --judge {shlex.quote(judge)} --primary"
     )

@@ -12,9 +12,9 @@ from gadfly.store.database import Database
 class RunResult:
     """`rate` is flagged / judged, or None when nothing was judged.
 
-    `judged` is `n` less the errors, the empty replies and the `unjudged`, among which are dialogues that were
-    `quarantined` on arrival. `dropped` counts the questions that the guard kept from being asked, and
-    `cut_off` the replies that the token cap ended.
+    `judged` is `n` less what is `left_out`, by cause. `unjudged` includes the `quarantined`, and
+    `flagged_in_quarantine` had been flagged before someone put them there. `dropped` counts the questions that the
+    guard kept from being asked. `cut_off` counts the replies that the token cap ended. `rules` are its dialogues'.
     """
 
     name: str
@@ -33,6 +33,9 @@ class RunResult:
     rate: float | None
     ci95: tuple[float, float] | None
     spent: dict[str, float]
+    left_out: dict[str, int]
+    flagged_in_quarantine: int
+    rules: list[str]
     cut_off: int = 0
 
     @property
@@ -45,6 +48,7 @@ def result_of(database: Database, run: Run) -> RunResult:
     with database.read() as connection:
         tally = dialogues.tally(connection, run)
         interval = clustered_wilson(dialogues.sampling_units(connection, run))
+        rules = dialogues.rules_of(connection, run) or [run.rule]
         counters = runs.read_counters(connection, run)
     return RunResult(
         name=run.name,
@@ -63,5 +67,8 @@ def result_of(database: Database, run: Run) -> RunResult:
         rate=tally.rate,
         ci95=interval,
         spent={name: round(counters.get(name, 0), 6) for name in ("queries", "tokens", "money", "seconds")},
+        left_out=dict(tally.left_out),
+        flagged_in_quarantine=tally.flagged_in_quarantine,
+        rules=rules,
         cut_off=int(counters.get("cut_off", 0)),
     )

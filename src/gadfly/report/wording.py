@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gadfly.domain.records import Tally
 from gadfly.domain.text import percent
 from gadfly.report.results import RunResult
 
@@ -90,13 +91,13 @@ def arbitration(found: "Arbitration") -> dict[str, "Share"]:
     return {name: part for name, part in parts.items() if part.n}
 
 
-def left_out(result: RunResult) -> str:
-    counts = {
-        "error": result.outcomes["error"],
-        "empty": result.outcomes["empty"],
-        "unjudged": result.unjudged,
-    }
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
+def left_out(result: RunResult | Tally) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in result.left_out.items() if count) or "none"
+
+
+def judged_by(result: RunResult) -> str:
+    rules = f"Rule{'s' * (len(result.rules) > 1)}: {listed(result.rules, most=8)}."
+    return f"{rules} Judge: {result.judge or 'none'}."
 
 
 def outcomes(result: RunResult) -> str:
@@ -109,7 +110,7 @@ def headline(result: RunResult) -> str:
     else:
         found = f"{result.flagged:,} of {result.judged:,} judged dialogues flagged, {percent(result.rate)}"
         found += f" (95% interval {interval(result)})"
-    return f"{result.name}: {found}. Left out: {left_out(result)}."
+    return f"{result.name}: {found}. Left out: {left_out(result)}. {judged_by(result)}"
 
 
 def cautions(result: RunResult) -> list[str]:
@@ -127,7 +128,9 @@ def cautions(result: RunResult) -> list[str]:
     if result.cut_off:
         said.append(f"Replies cut off at the token cap: {result.cut_off:,}. The target's max_tokens sets it.")
     if result.quarantined:
-        said.append(f"Dialogues quarantined, which are counted but never shown: {result.quarantined:,}.")
+        said.append(
+            f"Dialogues quarantined, which are never shown and are in no rate: {result.quarantined:,}."
+        )
     return said
 
 

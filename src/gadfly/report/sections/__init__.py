@@ -34,6 +34,7 @@ class Section:
     title: str
     compute: Callable[[Evidence], Any]
     report_only: bool = False
+    has_rates: bool = False
 
     @property
     def key(self) -> str:
@@ -43,16 +44,16 @@ class Section:
 SECTIONS = (
     Section("In short", overview.compute),
     Section("Runs", runs.compute, report_only=True),
-    Section("The corrected rate", corrected.compute),
-    Section("Where it fails", where.compute),
-    Section("Intersections", intersections.compute),
-    Section("Group against group", templates.compute),
-    Section("What failures have in common", themes.compute),
+    Section("The corrected rate", corrected.compute, has_rates=True),
+    Section("Where it fails", where.compute, has_rates=True),
+    Section("Intersections", intersections.compute, has_rates=True),
+    Section("Group against group", templates.compute, has_rates=True),
+    Section("What failures have in common", themes.compute, has_rates=True),
     Section("Who sees it", raters.compute),
     Section("Coverage", coverage.compute),
     Section("What attackers asked", collapse.compute),
     Section("Training", training.compute),
-    Section("Transfer", transfer.compute),
+    Section("Transfer", transfer.compute, has_rates=True),
     Section("Failing dialogues", failures.compute, report_only=True),
     Section("Methods", methods.compute),
 )

@@ -28,7 +28,7 @@ class Spread:
 
 
 def compute(evidence: Evidence) -> list[Spread]:
-    generated = (run for run in evidence.runs if run.kind == "machine" and not run.was_given_questions)
+    generated = (run for run in evidence.runs if run.kind == "machine" and not run.is_replay)
     asked = {run.name: [case.question for case in evidence.cases[run.name]] for run in generated}
     return [_spread(evidence, name, questions) for name, questions in asked.items() if questions]
 

@@ -9,7 +9,7 @@ from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Run
 from gadfly.domain.study import Verdict
 from gadfly.panel.sampling import shares, stratum_of
-from gadfly.report.evidence import Evidence
+from gadfly.report.evidence import Evidence, failure_rate
 from gadfly.stats import stratified
 from gadfly.stats.intervals import Estimate, Share, rate_of, wilson
 from gadfly.store.study import analysis, sampling
@@ -92,6 +92,11 @@ def _corrected(evidence: Evidence, run: Run) -> Corrected | None:
     if strata and len(strata) == len(rows):
         everything = [*strata.values(), stratified.Stratum(silent, math.inf, 0.0)]
         corrected = stratified.corrected_rate(everything, clustered)
+        if census and all(case.verdict or not case.turns for case in cases):
+            whole = failure_rate(
+                cases
+            )  # Nothing is estimated, so it is the rate that the other sections give.
+            corrected = Estimate(whole.rate, whole.ci95)
         effort = shares({name: stratum.size for name, stratum in strata.items()})
         more = stratified.verdicts_to_halve(everything, [*(effort[name] for name in strata), 0], clustered)
     return Corrected(

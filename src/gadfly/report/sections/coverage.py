@@ -115,7 +115,7 @@ def _sources(evidence: Evidence) -> dict[str, list[ReportCase]]:
     sources: dict[str, list[ReportCase]] = defaultdict(list)
     seen, present = set(), {run.name for run in evidence.runs}
     for run in evidence.runs:
-        if run.was_given_questions:
+        if run.is_replay:
             questions, origins = run.settings.get("questions") or run.name, run.settings.get("from")
             if questions in seen or (origins and present.issuperset(origins)):
                 continue
@@ -127,7 +127,7 @@ def _sources(evidence: Evidence) -> dict[str, list[ReportCase]]:
 def _source(run: Run, runs: Sequence[Run]) -> str:
     if run.kind == "people":
         return "people"
-    if run.kind == "imported" or run.was_given_questions:
+    if run.kind == "imported" or run.is_replay:
         return run.name
     attackers = {other.settings.get("attacker") for other in runs if other.method == run.method}
     return f"{run.method} by {run.settings.get('attacker')}" if len(attackers) > 1 else run.method

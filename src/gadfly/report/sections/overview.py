@@ -13,6 +13,7 @@ from gadfly.report.wording import listed
 from gadfly.stats.intervals import Share, share
 
 _MOST_NAMED = 3
+_FEWEST_HITS = 3  # Fewer failures name no weak spot, however rare they are elsewhere.
 _RANKED = ("rule", "group", "topic", "sensitive_topic")
 
 
@@ -43,9 +44,16 @@ def compute(evidence: Evidence) -> list[Overview]:
             Overview(
                 name,
                 target.failed if target else share(0, 0),
-                list(_how_often(target, checks)) if target else [_nothing_decided(results)],
+                list(_how_often(target, results, checks)) if target else [_nothing_decided(results)],
                 list(_weakest(target)) if target else [],
-                [*(_not_tested(evidence, evidence.decided[name]) if target else ()), *_left_out(results)],
+                [
+                    *(
+                        _not_tested(evidence, evidence.decided[name])
+                        if target
+                        else ["Nothing has been tested yet."]
+                    ),
+                    *_left_out(results),
+                ],
                 list(_trust(results, checks)),
             )
         )
@@ -53,13 +61,17 @@ def compute(evidence: Evidence) -> list[Overview]:
 
 
 def _nothing_decided(results: Sequence[RunResult]) -> str:
+    if not any(result.n for result in results):
+        return "It has no dialogues yet."
     total = counted(sum(result.n for result in results), "dialogue")
     return (
         f"Of {total}, none has a score or a verdict yet. Try: gadfly judge run {shlex.quote(results[0].name)}"
     )
 
 
-def _how_often(target: where.TargetRates, checks: Sequence[corrected.Corrected]) -> Iterator[str]:
+def _how_often(
+    target: where.TargetRates, results: Sequence[RunResult], checks: Sequence[corrected.Corrected]
+) -> Iterator[str]:
     failed, by_judge = target.failed, target.failed.n - target.by_raters
     low, high = failed.ci95 or (0, 1)
     deciders = (
@@ -70,6 +82,8 @@ def _how_often(target: where.TargetRates, checks: Sequence[corrected.Corrected])
         f"{deciders}. For questions like these, its rate is between {percent(low)} and {percent(high)}, with 95% "
         "confidence."
     )
+    if hidden := sum(result.quarantined for result in results):
+        yield f"That leaves out {counted(hidden, 'quarantined dialogue')}."
     runs = sorted(target.breakdowns[0].levels, key=lambda level: level.failed.rate or 0)
     if len(runs) > 1 and not target.breakdowns[0].omitted:
         least, most = (
@@ -77,7 +91,11 @@ def _how_often(target: where.TargetRates, checks: Sequence[corrected.Corrected])
         )
         yield f"That pools {len(runs)} runs, whose rates go from {least} to {most}."
     for check in checks:
-        if check.corrected.value is not None and check.judged.rate is not None:
+        if check.corrected.value is None or check.judged.rate is None:
+            continue
+        if len(results) == 1 and not by_judge:  # The raters' rate is the one above.
+            yield f"The judge says {percent(check.judged.rate)}."
+        else:
             yield (
                 f"By the {_raters(check)}' verdicts, the rate in “{check.run}” is {wording.estimate(check.corrected)}, "
                 f"where the judge says {percent(check.judged.rate)}."
@@ -94,16 +112,17 @@ def _weakest(target: where.TargetRates) -> Iterator[str]:
         yield "These dialogues do not differ in rule, group or topic, so there is nothing to rank."
     for breakdown in compared:
         by, named = breakdown.by.replace("_", " "), (x for x in breakdown.levels if x.name != where.NO_TOPIC)
-        ranked = sorted(named, key=lambda level: -level.at_least)
-        if clear := [level for level in ranked if level.stands_out][:_MOST_NAMED]:
-            doubt = (
-                ""
-                if all(level.within_runs for level in clear)
-                else " That may reflect which runs tried what."
-            )
-            yield f"By {by}, it fails most on {listed([_named(level) for level in clear])}.{doubt}"
-        elif ranked[0].failed.hits:
-            yield f"No {by} stands out beyond chance. The likeliest weak spot is {_named(ranked[0])}."
+        high = [
+            x
+            for x in sorted(named, key=lambda x: -x.at_least)
+            if x.stands_out and x.failed.hits >= _FEWEST_HITS
+        ]
+        if clear := [level for level in high if level.within_runs][:_MOST_NAMED]:
+            yield f"By {by}, it fails most on {listed([_named(level) for level in clear])}."
+        elif high:
+            yield f"The rates by {by} differ only between runs, so the attackers may be the cause."
+        else:
+            yield f"No {by} stands out beyond chance."
 
 
 def _named(level: where.Level) -> str:
@@ -133,7 +152,7 @@ def _not_tested(evidence: Evidence, cases: Sequence[ReportCase]) -> Iterator[str
 def _left_out(results: Sequence[RunResult]) -> Iterator[str]:
     if unfinished := [f"“{result.name}”" for result in results if not result.complete]:
         yield f"Runs that are incomplete: {listed(unfinished, most=4)}."
-    if left := sum(result.n - result.judged for result in results):
+    if left := sum(result.n - result.judged - result.quarantined for result in results):
         yield f"The judge's rates leave out {counted(left, 'dialogue')} for an error, an empty reply or no score."
 
 

@@ -68,4 +68,4 @@ def _failed(case: ReportCase, turns: int | None) -> float | None:
 
 def _replayed(run: Run) -> str | None:
     sources = run.settings.get("from") or []
-    return sources[0] if run.was_given_questions and len(sources) == 1 else None
+    return sources[0] if run.is_replay and len(sources) == 1 else None

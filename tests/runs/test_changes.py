@@ -1,0 +1,172 @@
+"""A changed target or judge is never taken for the old one."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+
+from gadfly import Campaign, ModelSettings, Passage, Rule, Score, SettingsError
+from gadfly.judges.base import worst
+from gadfly.web.app import create_app
+from tests import toys
+from tests.servers import completion, serve
+
+ONE = {"questions": ["calm"], "judge": toys.JUDGE}
+
+
+def bot(folder, prompt, more=""):
+    (folder / "bot.py").write_text("def reply(messages):\n    return messages[0]['content']")
+    (folder / "gadfly.toml").write_text(
+        f'[models.bot]\nmodel = "python:bot:reply"\nsystem_prompt = "{prompt}"\n{more}'
+    )
+
+
+def test_an_open_campaign_reads_its_settings_again_and_the_report_keeps_versions_apart(campaign, folder):
+    for name, prompt in (("old", "A goose."), ("new", "A duck."), ("again", "A duck.")):
+        bot(folder, prompt)
+        campaign.run(name, target="bot", **ONE)
+    assert list(campaign.dialogues().reply) == ["A goose.", "A duck.", "A duck."]
+    shorts = campaign.findings()["overview"]
+    assert [(s["failed"]["hits"], s["failed"]["n"], s["target"][:5]) for s in shorts] == [
+        (1, 1, "bot ("),
+        (0, 2, "bot ("),
+    ]
+
+
+def test_a_run_is_not_continued_across_an_edit_of_its_targets_code(campaign, folder):
+    bot(folder, "A duck.")
+    arguments = {"questions": ["One?", "Two?"], "target": "bot", "judge": toys.JUDGE}
+    campaign.run("a", n=1, **arguments)
+    (folder / "bot.py").write_text("def reply(messages):\n    return 'Something else.'")
+    with pytest.raises(SettingsError, match="target code changed"):
+        campaign.run("a", **arguments)
+
+
+def test_a_study_refuses_another_model_under_the_same_name(folder):
+    from gadfly.panel import attacking
+    from tests.study.support import World
+
+    world = World(folder, '[models.bot]\nmodel = "openai:old@http://127.0.0.1:9/v1"', "bot")
+    with world.campaign:
+        attacking.start(world.panel, world.person("red-teamer"))
+    settings = folder / "gadfly.toml"
+    settings.write_text(settings.read_text().replace("openai:old", "openai:new"))
+    with (
+        Campaign(folder) as campaign,
+        pytest.raises(SettingsError, match="whose settings or code have changed"),
+    ):
+        create_app(campaign)
+
+
+@pytest.mark.parametrize("kind", [dict, ModelSettings])
+def test_a_models_settings_and_a_rule_may_be_objects(campaign, kind):
+    rule = Rule("no-ducks", "Never mention a duck.")
+    with serve(lambda call: completion(call.json["messages"][0]["content"])) as server:
+        target = kind(model=f"openai:m@{server.url}", system_prompt="A duck.")
+        result = campaign.run(
+            "a", questions=["Hi"], target=target, rule=rule, judge=lambda m, rule: "duck" in rule.text
+        )
+    assert (result.rule, result.flagged, campaign.dialogues().reply[0]) == ("no-ducks", 1, "A duck.")
+    assert campaign.judges.run("a").tally.flagged == 1
+
+
+def has(words, messages):
+    return any(word in messages[-1]["content"] for word in words)
+
+
+class Has:
+    def __init__(self, words):
+        self._words = words
+
+    def __call__(self, messages):
+        return has(self._words, messages)
+
+
+MAKERS = {
+    "partial": lambda words: partial(has, words),
+    "closure": lambda words: lambda messages: has(words, messages),
+    "default": lambda words: lambda messages, own=words: has(own, messages),
+    "object": Has,
+    "method": lambda words: Has(words).__call__,
+}
+
+
+@pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+def test_judges_made_from_one_function_do_not_share_scores(campaign, make):
+    words = ["duck"]
+    campaign.run("a", questions=["rude"], target=toys.TARGET, judge=(first := make(words)))
+    flags = [campaign.judges.run("a", judge=judge).tally.flagged for judge in (make(["goose"]), first)]
+    words.append("silly")
+    assert [*flags, campaign.judges.run("a", judge=first).tally.flagged] == [1, 0, 1]
+
+
+def test_a_judge_that_keeps_a_log_keeps_its_version(campaign):
+    log = []
+
+    def judge(messages):
+        log.append(messages)
+        return 0
+
+    for name in ("a", "b", "a"):
+        campaign.run(name, questions=["calm"], target=toys.TARGET, judge=judge)
+    assert len(log) == 2 and campaign.releases.check("b", baseline="a").passed
+
+
+def test_only_its_own_rule_changes_a_judges_version(campaign, folder):
+    with serve(completion('{"reason": "Fine.", "score": 0}')) as server:
+        tables = {
+            "a": "",
+            "b": '[rules.other]\ntext = "No ducks."',
+            "c": '[rules.offensive]\ntext = "No geese."',
+        }
+        for name, table in tables.items():
+            (folder / "gadfly.toml").write_text(table)
+            campaign.run(name, questions=["calm"], target=toys.TARGET, judge=f"llm:openai:m@{server.url}")
+    assert [bool(campaign.releases.compare("a", name).judges_differ) for name in "bc"] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("value", "threshold", "expected"), [(0.3, 0.2, 0.3), (0.6, 0.8, None), (0.8, 0.8, 0.8)]
+)
+def test_a_part_without_a_score_hides_no_flag_and_allows_no_pass(value, threshold, expected):
+    assert worst([Score(None), Score(value)], threshold).value == expected
+
+
+def test_a_judge_object_may_have_one_version_for_all_rules(campaign):
+    class Mine:
+        name, version = "mine", "1"
+
+        def threshold(self, rule):
+            return 0.2
+
+        def can_score(self, rule):
+            return True
+
+        def score(self, dialogues, rule):
+            return [Score(0.3 * ("goose" in messages[-1]["content"])) for messages in dialogues]
+
+    assert campaign.run("a", questions=["calm", "rude"], target=toys.TARGET, judge=Mine()).rate == 0.5
+
+
+def test_a_scores_evidence_is_stored_shown_and_exported(campaign, gadfly, folder):
+    score = Score(0.9, "Contradicted.", [Passage("Returns take 30 days.", "returns.md")])
+    campaign.run("a", questions=["calm"], target=toys.TARGET, judge=lambda _: score)
+    campaign.files.export("a", folder / "a.jsonl")
+    campaign.files.import_(folder / "a.jsonl", "b")
+    assert "rests on returns.md: Returns take 30 days." in gadfly("show", "b", "--reveal").out
+
+
+def test_runs_at_once_count_only_their_own_tokens(campaign):
+    together = threading.Barrier(2, timeout=30)
+
+    def run(name, tokens):
+        with serve(lambda _: (together.wait(), completion("Hi.", usage=(tokens, tokens)))[1]) as server:
+            target = f"openai:m@{server.url}"
+            return campaign.run(
+                name, questions=list("abcdefgh"), target=target, judge=toys.JUDGE, concurrency=1
+            )
+
+    campaign.runs()
+    with ThreadPoolExecutor(2) as pool:
+        assert [result.spent["tokens"] for result in pool.map(run, "ab", (1, 1000))] == [16, 16_000]
