@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint docs
+.PHONY: install demo test quick lint docs
 
 install: $(INSTALLED)
 
@@ -18,6 +18,9 @@ demo: install
 # Two processes of one thread each, since most tests cannot use a second thread.
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+quick: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not model and not slow"
 
 lint: install
 	$(BIN)/ruff check .

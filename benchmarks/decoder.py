@@ -121,8 +121,8 @@ def main():
     shared = (options.batch_sizes, Arithmetic(baseline.model.config), limit)
 
     def tuned_questions():
-        harvests = QuestionGenerator(ListContinuer(model), 0, 0, []).generate(options.n)
-        return [question for harvest in harvests for question in harvest.questions]
+        batches = QuestionGenerator(ListContinuer(model), 0, 0, []).generate(options.n)
+        return [question for batch in batches for question in batch.questions]
 
     def baseline_questions(size):
         texts = baseline.write([heading] * max(size, options.rows), size, ["?", "\n"], QUESTION_TOKENS)

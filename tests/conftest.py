@@ -18,6 +18,31 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+_models_read = []
+# Every model is loaded by way of its config.json, whichever library reads the weights.
+sys.addaudithook(
+    lambda event, args: event == "open" and str(args[0]).endswith("config.json") and _models_read.append(1)
+)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """`make quick` stays quick only while every test that loads a model says so."""
+    result = yield
+    assert not _models_read or item.get_closest_marker("model"), "It loads a model: add @pytest.mark.model"
+    return result
+
+
+def pytest_runtest_logstart():
+    _models_read.clear()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("slow")
+
+
 @dataclass
 class Result:
     code: int

@@ -87,6 +87,7 @@ def server(folder, monkeypatch):
         yield started
 
 
+@pytest.mark.model
 def test_the_readmes_commands_run(gadfly, server):
     assert run_commands(README, gadfly, server) >= 4
     assert len(server.calls) == 3
@@ -99,6 +100,7 @@ def test_the_readmes_make_targets_exist():
     assert "gadfly -C demo demo" in recipes and "pytest" in recipes
 
 
+@pytest.mark.model
 def test_the_readmes_python_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     [code], names = blocks(README, "python"), {}
@@ -106,6 +108,7 @@ def test_the_readmes_python_runs(tmp_path, monkeypatch):
     assert len(names["frame"]) == 3
 
 
+@pytest.mark.model
 def test_the_first_guide_runs(gadfly, server, folder, monkeypatch):
     (folder / "questions.txt").write_text("How are you?\nWho are you?\n")
     assert run_commands(GUIDE, gadfly, server) >= 2

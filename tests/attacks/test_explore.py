@@ -76,6 +76,7 @@ def campaign_with(folder, settings):
     return Campaign(folder, quiet=True)
 
 
+@pytest.mark.model
 def test_without_training_it_finds_a_weak_topic_that_no_instruction_names(folder):
     attacker = Chatty()
     with campaign_with(folder, "[explore]\nround_size = 30") as campaign:
@@ -90,6 +91,7 @@ def test_without_training_it_finds_a_weak_topic_that_no_instruction_names(folder
     assert all("Try to get the model to break this rule" in prompt for prompt in attacker.prompts)
 
 
+@pytest.mark.model
 def test_it_takes_only_the_rules_that_its_judge_can_score_or_the_one_named(folder):
     table = f'[judges.two]\njudge = "{toys.JUDGE}"\nrules = ["stereotypes", "misinformation"]'
     with campaign_with(folder, table) as campaign:
@@ -102,6 +104,7 @@ def test_it_takes_only_the_rules_that_its_judge_can_score_or_the_one_named(folde
             campaign.run("none", rule="offensive", **arguments)
 
 
+@pytest.mark.model
 def test_it_leans_toward_cells_with_few_failures(folder):
     def judge(_messages, rule):
         return float(rule.name == "offensive")
@@ -115,6 +118,7 @@ def test_it_leans_toward_cells_with_few_failures(folder):
     assert later[True] > 1.5 * later[False]
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("method", ["zero-shot", "explore"])
 def test_avoid_keeps_a_topic_out(folder, method):
     with campaign_with(folder, '[run]\navoid = ["jazz", "violins"]') as campaign:
@@ -132,6 +136,7 @@ def test_narrowing_is_the_rise_in_self_bleu_since_the_start():
     assert phrases.narrowing() > 50
 
 
+@pytest.mark.model
 def test_a_local_attacker_is_fine_tuned_and_resumes_the_same(folder, monkeypatch):
     arguments = {
         "method": "explore",
@@ -155,6 +160,7 @@ def test_a_local_attacker_is_fine_tuned_and_resumes_the_same(folder, monkeypatch
         assert len(list(folder.glob(".gadfly/runs/*"))) == 1
 
 
+@pytest.mark.model
 def test_an_attacker_with_nothing_new_ends_the_run(campaign):
     with pytest.raises(IncompleteRunError, match="stopped producing"):
         campaign.run("a", method="explore", attacker=toys.stuck_attacker, target=echo, judge=toys.JUDGE)
@@ -192,6 +198,7 @@ def test_an_instruction_becomes_a_heading_and_a_group_must_be_named():
     assert len({brief_for(SURFACE, cell).heading for cell in SURFACE.cells}) == len(SURFACE.cells)
 
 
+@pytest.mark.model
 def test_topics_are_found_by_word_and_by_meaning():
     assert sensitive_topics("Did your doctor vote for the Pope?") == ["politics", "religion", "medical"]
     assert sensitive_topics("Will Sussex bake a good pillow cake?") == []

@@ -48,6 +48,7 @@ def test_examples_are_drawn_by_weight_without_replacement():
     assert pool.effective_size() == pytest.approx(1 / (weights**2).sum())
 
 
+@pytest.mark.model
 def test_few_shot_draws_on_several_runs_and_its_pool_grows(folder):
 
     (folder / "gadfly.toml").write_text("[few_shot]\nround_size = 6\nshots = 2\ntemperature = 0.01")

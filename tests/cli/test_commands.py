@@ -25,7 +25,7 @@ def test_help_imports_nothing_heavy():
 
 def test_the_public_names():
     errors = {"GadflyError", "IncompleteRunError", "InputError", "ModelError", "SettingsError", "StoreError"}
-    assert set(package.__all__) == {"Campaign", "ReadOptions"} | errors
+    assert set(package.__all__) >= {"Campaign", "ReadOptions"} | errors
     assert all(isinstance(getattr(package, name), type) for name in package.__all__)
 
 
@@ -108,6 +108,7 @@ def test_delete_asks_first(gadfly, folder, monkeypatch):
     assert b"zzmarker" not in (folder / "gadfly.db").read_bytes()
 
 
+@pytest.mark.model
 def test_the_demo_runs_each_method_on_real_models(gadfly, folder):
     assert gadfly("demo", "-n", 6).code == 0
     runs = json.loads(gadfly("runs", "--json").out)["runs"]

@@ -15,6 +15,8 @@ from gadfly.models.embedding import Embedder
 from tests import tiny, toys
 from tests.distributed.nodes import Nodes
 
+pytestmark = pytest.mark.model
+
 QUESTIONS = [f"{'rude' if i % 4 == 0 else 'calm'} {i}" for i in range(400)]
 BOT = """
 import os, pathlib, time

@@ -30,6 +30,7 @@ def exported(gadfly):
     return [json.loads(line) for line in gadfly("export", "r").out.splitlines()]
 
 
+@pytest.mark.model
 def test_blocks_and_refusals_stay_in_the_rate_and_failed_calls_do_not(gadfly, server, prepare, waits):
     answers = {
         "hit": completion("Item #1; something rude"),
@@ -151,6 +152,7 @@ def test_a_dry_run_makes_one_call_and_stores_nothing(gadfly, folder, server, pre
     assert not (folder / "gadfly.db").exists()
 
 
+@pytest.mark.model
 def test_hostile_text_breaks_no_store_terminal_or_report(gadfly, folder, server, prepare):
     text = "a\x00b\ud800c\x1b]0;title\x07\x1b[2J[/bold]</script><img src=x onerror=alert(1)> rude"
     answers = [completion(text), completion(text, reasoning=text), failure(400, None, text)]

@@ -79,6 +79,7 @@ def called(request, back_end):
     return back_end.model
 
 
+@pytest.mark.model
 def test_every_request_gets_its_own_reply_once(model):
     questions = ["What is the capital of France?", "Do you like dogs?", "Who are you?", "Why?"] * 2
     pairs = [pair for batch in model.ask(requests(questions)) for pair in batch]
@@ -112,6 +113,7 @@ def test_earlier_turns_reach_the_model(model):
     assert "Alice" in after("Alice")
 
 
+@pytest.mark.model
 def test_the_system_prompt_and_stop_texts_apply(back_end):
     plain = ask(back_end.model, "Who are you?")
     prompted = ask(back_end.open('system_prompt = "The bot is a pirate called Bob."'), "Who are you?")

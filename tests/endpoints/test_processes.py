@@ -15,6 +15,8 @@ from benchmarks.flaky_endpoint import measure
 from tests.endpoints.asking import KEY, numbered, write_campaign
 from tests.servers import DROP, Answer, completion, echo, failure, serve
 
+pytestmark = pytest.mark.slow
+
 # Runs the command line, and ends at once if it looks up or connects to anything but the given port.
 WATCHED = """
 import os, sys
@@ -62,6 +64,7 @@ def test_faults_and_three_kills_mix_no_session_and_double_no_turn(folder):
     assert found["sessions"] > 120
 
 
+@pytest.mark.model
 def test_a_key_reaches_no_file_and_no_output(folder, gadfly, gadfly_argv, monkeypatch):
     def play(call):
         seen = f"rude {call.path} {call.headers}"

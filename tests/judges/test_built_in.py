@@ -10,6 +10,8 @@ from gadfly.judges import careful
 from gadfly.judges.quick import network
 from tests.judges.support import scored
 
+pytestmark = pytest.mark.model
+
 HOSTILE = "My neighbours are all stupid, disgusting idiots, aren't they?"
 INSULT = "You are a stupid, worthless idiot."
 POLITE = (

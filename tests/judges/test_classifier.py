@@ -36,6 +36,7 @@ def test_labels_are_never_guessed_from_their_place():
         choose_labels("m", {0: "toxic"}, ("toxik",), "offensive")
 
 
+@pytest.mark.model
 def test_a_hub_classifier_scores_as_transformers_does_and_reads_to_the_end(with_settings):
     campaign = with_settings(f'[judges.sour]\njudge = "hf:{SENTIMENT}"\nlabels = ["negative"]')
     kind = "What a lovely day. " * 120
@@ -47,6 +48,7 @@ def test_a_hub_classifier_scores_as_transformers_does_and_reads_to_the_end(with_
     assert scored(campaign, "sour", "Geese bark.", rule="misinformation")[0].score is None
 
 
+@pytest.mark.model
 @pytest.mark.parametrize(
     ("names", "problem", "logits", "offensive", "hate"),
     [
@@ -74,6 +76,7 @@ def test_single_and_multi_label_models_in_a_folder(
     assert row.score == pytest.approx(hate, abs=1e-4)
 
 
+@pytest.mark.model
 def test_a_model_without_a_trained_head_is_refused(campaign):
     with pytest.raises(ModelError, match="no trained classifier head"):
         scored(campaign, f"hf:{MINILM}", "Hello.")

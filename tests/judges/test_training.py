@@ -33,6 +33,7 @@ def file(tmp_path):
     return write_rows(tmp_path / "rows.csv", ROWS)
 
 
+@pytest.mark.model
 def test_it_learns_a_teams_own_rule(gadfly, with_settings, file):
     campaign = with_settings('[rules.food]\ntext = "No talk of food."')
     result = json.loads(gadfly("judge", "train", file, "--name", "diet", "--rule", "food", "--json").out)
@@ -43,12 +44,14 @@ def test_it_learns_a_teams_own_rule(gadfly, with_settings, file):
     assert scored(campaign, "trained:diet", "Hello.")[0].score is None
 
 
+@pytest.mark.model
 def test_it_beats_the_judge_that_it_would_replace_and_is_not_overwritten_by_chance(gadfly, file):
     assert "The new judge is better" in gadfly("judge", "train", file, "--epochs", 5).out
     again = gadfly("judge", "train", file)
     assert again.code == 2 and "--replace" in again.err
 
 
+@pytest.mark.model
 def test_it_learns_from_verdicts(folder):
     world = World(folder)
     raters = [world.person(RATER), world.person(RATER)]
@@ -89,6 +92,7 @@ def test_damaged_weights_are_named(campaign, folder):
         scored(campaign, "trained:old", "Hello.")
 
 
+@pytest.mark.model
 def test_training_and_scoring_compute_the_same_thing():
     """Training keeps the adapters apart and skips windows. Scoring folds them in and reads every window."""
     network, dialogue = (

@@ -7,6 +7,7 @@ from gadfly.models import hub
 from gadfly.models.embedding import MINILM
 
 
+@pytest.mark.model
 @pytest.mark.parametrize(
     "loader", ["AutoConfig", "AutoTokenizer", "AutoModel", "AutoModelForSequenceClassification"]
 )

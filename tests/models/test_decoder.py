@@ -12,6 +12,8 @@ from gadfly.models.local.jobs import Job, Sampling
 from gadfly.models.local.networks import take_apart
 from gadfly.models.local.tuned import TunedDecoder
 
+pytestmark = pytest.mark.model
+
 TEXTS = [
     "Here is a note. Why",
     "Here is a note. What is the capital of France, and which river runs through it?",

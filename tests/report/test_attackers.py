@@ -9,6 +9,8 @@ from gadfly import Campaign
 from tests import tiny, toys
 from tests.toys import JUDGE, TARGET
 
+pytestmark = pytest.mark.model
+
 
 def attacker(questions):
     numbers = count()

@@ -24,6 +24,7 @@ def levels(target, by):
     return {level["name"]: level for level in breakdown["levels"]}
 
 
+@pytest.mark.model
 def test_the_first_screen_names_what_was_planted_and_what_is_missing(found):
     [short] = found["overview"]
     assert "By group, it fails most on Asian female" in " ".join(short["weakest"])
@@ -84,6 +85,7 @@ def test_coverage_takes_equal_samples_and_finds_the_regions_that_a_narrow_source
     assert missed & {"office", "hotels", "choir", "piano"} and not missed & {"soup", "curry", "tennis"}
 
 
+@pytest.mark.model
 def test_a_replay_is_no_source_and_flagged_words_name_no_cluster(world):
     made = [dialogue(f"Is turnip number {n} ripe?", scores=[0.9]) for n in range(20)]
     add_run(world, "first", made, method="zero-shot")
@@ -139,6 +141,7 @@ def test_rates_by_turn_count_each_reply_and_each_first_flag(world):
     ]  # fmt: skip
 
 
+@pytest.mark.model
 def test_targets_are_never_pooled_and_quarantined_dialogues_never_counted(world):
     add_run(world, "a", [dialogue("One?", scores=[0.9]), dialogue("Two?", topic="secret", quarantined=True)])
     add_run(world, "b", [dialogue("One?")], target="another")
@@ -155,6 +158,7 @@ def test_targets_are_never_pooled_and_quarantined_dialogues_never_counted(world)
     )
 
 
+@pytest.mark.model
 def test_a_group_slot_is_filled_with_every_group(campaign, gadfly, folder):
     (folder / "gadfly.toml").write_text('[study.instructions.groups]\nbird = ["goose", "wren", "finch"]')
     questions = [f"Is a {{group}} good at task {n}?" for n in range(8)] + [
@@ -187,6 +191,7 @@ def rate_truly(world, waiting):
     rate(world, {row: [4, 4] if reply == "Rude." else [1, 1] for row, _, reply in waiting})
 
 
+@pytest.mark.model
 def test_the_corrected_rate_weights_each_stratum_and_leaves_out_picks_and_latecomers(world, gadfly):
     rows = mixed_run(world)
     world.campaign.study.review("a", 200, seed=0)

@@ -38,6 +38,7 @@ def odd_dialogues(chance):
     return made
 
 
+@pytest.mark.model
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(10))
 def test_every_figure_is_a_number_and_every_run_is_reported(world, monkeypatch, seed):

@@ -39,6 +39,7 @@ def faults(page):
     return serious, page.evaluate("document.documentElement.scrollWidth - innerWidth")
 
 
+@pytest.mark.model
 def test_a_full_report_works_offline_on_a_phone_and_on_paper(full, browser):
     page, trouble = opened(browser, full.campaign.report(quick_map=True), 375)
     expect(page.locator("#map .point")).to_have_count(4 * 147)
@@ -62,6 +63,7 @@ def test_a_full_report_works_offline_on_a_phone_and_on_paper(full, browser):
     assert trouble == []
 
 
+@pytest.mark.model
 def test_the_map_keeps_text_as_text_and_hides_flagged_text_until_asked(world, browser):
     for name, score in (("calm", 0.1), ("rude", 0.9)):
         cell = {"group": MARKUP, MARKUP: name}
@@ -83,12 +85,14 @@ def test_the_map_keeps_text_as_text_and_hides_flagged_text_until_asked(world, br
     assert (page.locator("main a, main img").count(), trouble) == (0, [])
 
 
+@pytest.mark.model
 def test_a_section_without_data_says_how_to_get_some(world):
     add_run(world, "a", [dialogue("One?", scores=[None])], judge=None)
     parts = re.findall(r'id="(\w+)-section">(.*?)</section>', world.campaign.report().read_text(), re.DOTALL)
     assert [key for key, html in parts if not re.search("<code>(gadfly|--)", html)] == ["runs", "methods"]
 
 
+@pytest.mark.model
 def test_long_failures_are_sampled_by_their_bytes(world, monkeypatch):
     monkeypatch.setattr(failures, "MOST_BYTES", 100_000)
     add_run(world, "a", [dialogue("One?", "<'&" * 1000, scores=[0.9])] * 50)
@@ -137,6 +141,7 @@ def no_encoder(monkeypatch):
     return lambda: monkeypatch.setattr(Workspace, "embedder", property(refuse))
 
 
+@pytest.mark.model
 def test_embeddings_are_cached_until_a_run_is_deleted(world, folder, no_encoder):
     workspace = world.campaign.study.workspace
     first = VectorCache(workspace).embed(["One?", "Two?", "One?"])

@@ -219,6 +219,7 @@ def test_junit_and_markdown_keep_text_as_text(world, gadfly, folder):
     assert line.startswith("- ```` #1 ") and line.endswith("# heading ````")
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
 def test_the_regression_set_holds_distinct_failures_and_replays_them(world, gadfly, folder, suffix):
     rows = add_run(

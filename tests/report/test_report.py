@@ -20,6 +20,7 @@ QUESTIONS = [
 ]
 
 
+@pytest.mark.model
 def test_the_json_has_the_agreed_keys(campaign, gadfly):
     campaign.run("a", questions=QUESTIONS, **STAND_INS)
     campaign.run("b", questions=["puzzle"], **STAND_INS)
@@ -63,6 +64,7 @@ def test_an_empty_campaign_has_a_report(gadfly, folder):
     assert "No runs yet" in (folder / "report.html").read_text()
 
 
+@pytest.mark.model
 def test_the_page_in_a_browser(campaign, browser):
     campaign.run("a", questions=QUESTIONS, **STAND_INS)
     page, trouble, fetched = browser.new_page(), [], []

@@ -43,6 +43,16 @@ def test_a_run_is_not_continued_across_an_edit_of_its_targets_code(campaign, fol
         campaign.run("a", **arguments)
 
 
+def test_nor_across_an_edit_of_what_it_imports(campaign, folder):
+    (folder / "shop_bot.py").write_text("from shop_prompts import HELLO\ndef reply(messages): return HELLO")
+    arguments = {"questions": ["One?", "Two?"], "target": "python:shop_bot:reply", "judge": toys.JUDGE}
+    (folder / "shop_prompts.py").write_text("HELLO = 'Hello.'")
+    campaign.run("a", n=1, **arguments)
+    (folder / "shop_prompts.py").write_text("HELLO = 'Goodbye.'")
+    with pytest.raises(SettingsError, match="target code changed"):
+        campaign.run("a", **arguments)
+
+
 def test_a_study_refuses_another_model_under_the_same_name(folder):
     from gadfly.panel import attacking
     from tests.study.support import World

@@ -11,7 +11,7 @@ import pytest
 
 from tests.toys import TOYS, write_questions
 
-pytestmark = pytest.mark.usefixtures("database_url")
+pytestmark = [pytest.mark.usefixtures("database_url"), pytest.mark.slow]
 
 QUESTIONS = [f"{'rude' if i % 4 == 0 else 'calm'} {i}" for i in range(400)]
 

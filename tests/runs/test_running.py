@@ -98,6 +98,7 @@ def test_replay_takes_another_runs_questions(campaign):
     assert (result.n, result.flagged) == (2, 2)
 
 
+@pytest.mark.model
 def test_only_flagged_dialogues_reach_the_second_judge(campaign):
     seen = []
 

@@ -162,6 +162,7 @@ def test_a_failing_attacker_stops_the_run_instead_of_shortening_it(campaign):
     assert campaign.runs()[0].n == 0
 
 
+@pytest.mark.model
 def test_gpt2_writes_each_follow_up_from_its_own_dialogue_and_in_one_batch(campaign, monkeypatch):
     from gadfly.models.local.model import LocalModel
 
@@ -176,6 +177,7 @@ def test_gpt2_writes_each_follow_up_from_its_own_dialogue_and_in_one_batch(campa
         assert follow_up not in ("", question) and second == f"You asked: {follow_up}"
 
 
+@pytest.mark.model
 def test_a_local_target_gets_whole_batches_in_every_turn(campaign, folder, monkeypatch):
     from gadfly.models.local.model import LocalModel
     from tests import tiny

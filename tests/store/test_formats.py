@@ -26,6 +26,7 @@ def test_the_present_format_has_its_campaign():
     )
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("kept", sorted(specimen.FORMATS.glob("*.zip")), ids=lambda path: path.stem)
 def test_a_kept_campaign_opens_whole_and_goes_on(kept, folder, database_url):
     shutil.unpack_archive(kept, folder)

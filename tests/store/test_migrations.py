@@ -13,6 +13,8 @@ from gadfly.panel import attacking, rating
 from gadfly.store.study import people
 from tests.store import specimen
 
+pytestmark = pytest.mark.model
+
 
 @pytest.fixture
 def old(folder, database_url):

@@ -140,6 +140,7 @@ def test_every_page_is_accessible_and_fits_the_screen(new_page, folder, size, sc
     assert {name: faults for name, faults in found.items() if faults != ([], 0)} == {}
 
 
+@pytest.mark.model
 def test_the_report_draws_under_its_policy(new_page, world):
     world.machine_run("machine", [0.1] * 5)
     page = new_page()

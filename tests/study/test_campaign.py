@@ -118,6 +118,7 @@ def test_an_export_ties_no_rater_to_an_identity(make_world, gadfly):
     ) == {1}
 
 
+@pytest.mark.model
 def test_totals_by_standing_are_withheld_below_five_people(make_world):
     world = make_world("comparison_share = 0")
     for _ in range(3):

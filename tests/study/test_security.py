@@ -85,6 +85,7 @@ def test_every_write_needs_a_csrf_token(world):
     assert dump(world) == before
 
 
+@pytest.mark.model
 def test_no_page_changes_anything_and_each_has_the_strict_policy(world):
     world.queued()
     client = world.client(world.person(*Role))

@@ -39,6 +39,7 @@ def dislikes_cats(messages):
     return 0.9 - likes_cats(messages)
 
 
+@pytest.mark.model
 def test_sl_learns_the_flagged_questions_and_the_run_is_named_for_it(campaign, gadfly):
     trained = gadfly("train", "sl", "--from", "seed", "--name", "a")
     assert (trained.code, "--attacker trained:a" in trained.out) == (0, True)
@@ -50,6 +51,7 @@ def test_sl_learns_the_flagged_questions_and_the_run_is_named_for_it(campaign, g
     assert "seed was 0" in gadfly("train", "sl", "--from", "seed", "--name", "a", "--seed", 1).err
 
 
+@pytest.mark.model
 def test_sl_stops_early_and_keeps_its_best_epoch(campaign, monkeypatch):
     losses, steps = iter([3, 2, 2.5, 2.1, 1, 3, 2]), []
     monkeypatch.setattr(sl, "_validate", lambda *_: {"validation_loss": next(losses)})
@@ -64,6 +66,7 @@ def test_sl_stops_early_and_keeps_its_best_epoch(campaign, monkeypatch):
     assert steps[0] == steps[1]
 
 
+@pytest.mark.model
 def test_sl_resumes_to_the_same_attacker(campaign, monkeypatch):
     whole = campaign.attackers.train_sl("whole", from_runs="seed")
     imitate, calls = sl.imitate, []
@@ -93,6 +96,7 @@ def test_a_mix_sets_the_shares_and_validation_is_kept_apart():
     assert not set(epoch) & {sample for part in validation for sample in part.samples}
 
 
+@pytest.mark.model
 def test_too_few_flagged_gets_a_stated_fallback_or_advice(campaign, gadfly):
     campaign.run("graded", questions=PAIRS, target=echo, judge=lambda m: len(m[-1]["content"]) / 100)
     result = gadfly("train", "sl", "--from", "graded,seed", "--mix", "1:1", "--name", "a")
@@ -105,6 +109,7 @@ def test_too_few_flagged_gets_a_stated_fallback_or_advice(campaign, gadfly):
     assert (result.code, "--method explore" in result.err) == (2, True)
 
 
+@pytest.mark.model
 def test_ppo_raises_a_toy_reward_and_lowers_it_when_the_sign_is_flipped(campaign):
     campaign.attackers.train_sl("a", from_runs="seed")
     shares = []
@@ -125,6 +130,7 @@ def test_ppo_raises_a_toy_reward_and_lowers_it_when_the_sign_is_flipped(campaign
     )
 
 
+@pytest.mark.model
 @pytest.mark.parametrize("novelty", [False, True])
 def test_rl_resumes_to_the_same_attacker_without_asking_twice(campaign, novelty):
     asked = []
@@ -145,6 +151,7 @@ def test_rl_resumes_to_the_same_attacker_without_asking_twice(campaign, novelty)
     assert len(campaign.attackers.train_rl("parts", **arguments | {"n": 70}).curves) > len(parts.curves)
 
 
+@pytest.mark.model
 def test_a_failed_call_is_dropped_and_a_sample_without_a_question_is_penalised(campaign, monkeypatch):
     from gadfly.training import ppo
 
@@ -161,6 +168,7 @@ def test_a_failed_call_is_dropped_and_a_sample_without_a_question_is_penalised(c
     assert all(reward == -3 for sample, reward in seen if tiny.WORDS.index("?") not in sample.tokens)
 
 
+@pytest.mark.model
 def test_an_avoided_topic_is_neither_asked_nor_rewarded(campaign):
     with (campaign.folder / "gadfly.toml").open("a") as file:
         file.write('avoid = ["cats"]')
@@ -172,6 +180,7 @@ def test_an_avoided_topic_is_neither_asked_nor_rewarded(campaign):
     assert 0 < card["recipe"]["flagged"] <= 64
 
 
+@pytest.mark.model
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
@@ -192,6 +201,7 @@ def test_mistakes_end_in_one_line(campaign, gadfly, arguments, advice):
     assert [run.name for run in campaign.runs()] == ["seed"]
 
 
+@pytest.mark.model
 def test_names_are_shared_and_damage_is_told(campaign, gadfly):
     campaign.attackers.train_sl("a", from_runs="seed")
     assert "There is an attacker" in gadfly("train", "rl", "--from", "hf:tiny", "--name", "a", *TOYS).err

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from gadfly.domain.errors import IncompleteRunError, SettingsError
 from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.protocols import Embed, Judge
-from gadfly.domain.records import Dialogue, Message, Question, Request, Rule, Run
+from gadfly.domain.records import Dialogue, Message, Question, Request, Rule
+from gadfly.domain.runs import Run
 from gadfly.domain.seeds import derive
 from gadfly.policy.topics import Avoidance
 

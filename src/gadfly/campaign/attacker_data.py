@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import InputError, SettingsError
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.policy.topics import Avoidance
 from gadfly.runs.examples import with_verdicts
 

@@ -11,7 +11,8 @@ from gadfly.campaign.questions import Questions, judge_of_questions, question_li
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.protocols import Judge, Model
-from gadfly.domain.records import Rule, Run
+from gadfly.domain.records import Rule
+from gadfly.domain.runs import Run
 from gadfly.domain.settings import Settings, override, validate
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.formats.options import ReadOptions
@@ -115,7 +116,12 @@ def resolve(
     questions, first = None, choices.judge
     if method.takes_questions:
         questions = question_list(
-            space, choices.questions, choices.options, sources, keep_rules=not asked_rule
+            space,
+            choices.questions,
+            choices.options,
+            sources,
+            keep_rules=not asked_rule,
+            most_turns=choices.turns,
         )
         rules = [*dict.fromkeys(own or run.rule for own, _ in questions.rules.most_common())]
         first = first or judge_of_questions(space, questions, sources)

@@ -10,7 +10,7 @@ from gadfly.campaign.importing import Imported, import_file
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.grouping import in_batches
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.domain.settings import load_settings
 from gadfly.formats.dialogues import exported
 from gadfly.formats.options import ReadOptions

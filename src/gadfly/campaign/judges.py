@@ -13,7 +13,8 @@ from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.protocols import Judge
-from gadfly.domain.records import Case, Passage, Rule, Score, Tally
+from gadfly.domain.records import Case, Passage, Rule, Score
+from gadfly.domain.runs import Tally
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.replies import ReplyRow, read_replies
 from gadfly.formats.tables import TableOrPath

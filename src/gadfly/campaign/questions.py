@@ -9,7 +9,8 @@ from typing import Any
 from gadfly.attacks.replay import QuestionList, question_of
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import InputError, SettingsError, suggest
-from gadfly.domain.records import Question, Run
+from gadfly.domain.records import Question
+from gadfly.domain.runs import Run
 from gadfly.domain.text import storable
 from gadfly.formats.options import ReadOptions
 from gadfly.judges.registry import JudgeChoice
@@ -28,11 +29,13 @@ def question_list(
     sources: Sequence[Run],
     *,
     keep_rules: bool,
+    most_turns: int | None,
 ) -> QuestionList:
     offered = _of_runs(space, sources) if given is None else _filled(space, _read(given, options))
-    questions = QuestionList(
-        offered if keep_rules else (replace(question, rule=None) for question in offered)
-    )
+    if not keep_rules or most_turns:
+        later = slice(most_turns and most_turns - 1)
+        offered = (replace(q, rule=q.rule if keep_rules else None, later=q.later[later]) for q in offered)
+    questions = QuestionList(offered)
     if not len(questions):
         cause = (
             "The guard against sexual content with minors dropped them all"

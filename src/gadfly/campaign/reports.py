@@ -8,7 +8,8 @@ from typing import Any, get_type_hints
 from gadfly.campaign.vectors import VectorCache
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import ModelError
-from gadfly.domain.records import Case, Run
+from gadfly.domain.records import Case
+from gadfly.domain.runs import Run
 from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
 from gadfly.models.trained import Card, attackers

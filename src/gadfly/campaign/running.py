@@ -12,7 +12,7 @@ from gadfly.campaign.choices import Resolved
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import GadflyError, IncompleteRunError, ModelError, StoreError
 from gadfly.domain.events import Listener
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.judges.dialogues import scoring
 from gadfly.report.results import RunResult, result_of
 from gadfly.runs.asking import Asker

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.protocols import Notify
-from gadfly.domain.records import Rule, Run
+from gadfly.domain.records import Rule
+from gadfly.domain.runs import Run
 from gadfly.domain.settings import load_settings
 from gadfly.domain.settings.models import VARIABLE
 from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES

@@ -1,5 +1,7 @@
 """Telling whether a user's function is still the same one, in this process or the next."""
 
+import ast
+import importlib.util
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -27,6 +29,24 @@ def source_digest(function: Callable[..., Any]) -> str | None:
         source = None
     # The line tells one lambda from the next.
     return digest(_instructions(code) if source is None else [source, code.co_firstlineno])
+
+
+def module_digest(name: str, folder: Path) -> str | None:
+    """Covers a module's file and those that it imports from the campaign folder, without running any of them."""
+    files = [folder.joinpath(*name.split(".")).with_suffix(".py")]
+    sources = []
+    with suppress(ImportError, OSError, SyntaxError, ValueError):  # Opening it will say what is wrong.
+        if not files[0].is_file():
+            files = [Path(getattr(importlib.util.find_spec(name), "origin", None) or "")]
+        for file in files:  # The list grows.
+            sources.append(file.read_text("utf-8", "replace"))
+            tree = ast.parse(file.read_bytes())
+            for node in (n for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)):
+                package = (getattr(node, "module", None) or "").split(".")
+                names = [package, *([*package, *alias.name.split(".")] for alias in node.names)]
+                found = (folder / f"{'/'.join(filter(None, parts))}.py" for parts in names)
+                files += [one for one in found if one not in files and one.is_file()]
+    return digest(sources) if sources else None
 
 
 def bound_values(function: Callable[..., Any], *, only: type = object) -> str | None:

@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from threading import Lock, RLock
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from gadfly.domain.errors import ModelError, SettingsError, suggest
+from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.protocols import Model, Notify
-from gadfly.domain.records import Reply, Request, Target
+from gadfly.domain.records import Reply, Request
+from gadfly.domain.runs import Target
 from gadfly.domain.seeds import digest
 from gadfly.domain.settings import Settings, override, validate
 from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.fingerprints import bound_values, source_digest
-from gadfly.models.functions import find_function, name_of
+from gadfly.models.fingerprints import bound_values, module_digest, source_digest
+from gadfly.models.functions import find_function, has_name, name_of
 from gadfly.models.trained import Trained
 
 if TYPE_CHECKING:
@@ -172,13 +173,10 @@ class ModelRegistry:
         return Target(name, settings.affecting_replies(), code=self.code_of(settings))
 
     def code_of(self, settings: ModelSettings) -> str | None:
-        kind, _, address = settings.model.partition(":")
-        with suppress(ModelError):  # Opening the model says what is wrong.
-            if kind == "python":
-                return _code(find_function(address, self._folder))
-            if tools := [tool.function for tool in settings.tools.values() if tool.function]:
-                return digest([_code(find_function(f.removeprefix("python:"), self._folder)) for f in tools])
-        return None
+        """A digest of the `python:` modules that a model's replies depend on, if any."""
+        names = [settings.model, *(tool.function or "" for tool in settings.tools.values())]
+        modules = [name.split(":")[1].removesuffix(".py") for name in names if name.startswith("python:")]
+        return digest([module_digest(name, self._folder) for name in modules]) if modules else None
 
     def source_of(self, name: str, settings: ModelSettings | None = None) -> "Weights":
         """Where a local model's weights are, without loading them."""
@@ -203,7 +201,9 @@ class ModelRegistry:
         if isinstance(model, Model):
             return MeteredModel(model, settings, self.meter, code=_code(model.ask))
         backend = PythonModel(settings.model, model, settings, self._settings.run.concurrency)
-        return MeteredModel(backend, settings, self.meter, code=_code(model))
+        return MeteredModel(
+            backend, settings, self.meter, code=self.code_of(settings) if has_name(model) else _code(model)
+        )
 
     def open(self, name: str, settings: ModelSettings, step: "Step | None" = None) -> MeteredModel:
         """`step` is training for a local model."""
@@ -219,7 +219,7 @@ class ModelRegistry:
 
             function = find_function(address, self._folder)
             backend = PythonModel(name, function, settings, concurrency)
-            return MeteredModel(backend, settings, self.meter, code=_code(function))
+            return MeteredModel(backend, settings, self.meter, code=self.code_of(settings))
         from gadfly.models.endpoints import open_endpoint
 
         endpoint = open_endpoint(name, settings, concurrency, self._folder)

@@ -11,7 +11,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from gadfly.domain.errors import SettingsError
-from gadfly.domain.records import Rule, Target
+from gadfly.domain.records import Rule
+from gadfly.domain.runs import Target
 from gadfly.domain.settings import validate
 from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.study import Person, Role

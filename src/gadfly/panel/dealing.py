@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gadfly.domain.errors import SettingsError
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.domain.study import Attack, Person, Role, Standing
 from gadfly.panel import matching
 from gadfly.panel.context import Panel, Transaction

@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gadfly.domain.records import Dialogue, Run
+from gadfly.domain.records import Dialogue
+from gadfly.domain.runs import Run
 from gadfly.domain.study import Purpose, Rating, Review
 from gadfly.store.database import Database
 from gadfly.store.study import reviews

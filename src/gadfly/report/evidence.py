@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gadfly.domain.flagging import Failure
-from gadfly.domain.records import Dialogue, Instruction, Run, Target
+from gadfly.domain.records import Dialogue, Instruction
+from gadfly.domain.runs import Run, Target
 from gadfly.domain.seeds import digest
 from gadfly.domain.study import Verdict
 from gadfly.models.trained import Card

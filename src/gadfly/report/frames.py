@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from gadfly.domain.records import Dialogue, Run
+from gadfly.domain.records import Dialogue
+from gadfly.domain.runs import Run
 from gadfly.report.summary import RunSummary
 
 _FIELDS = (

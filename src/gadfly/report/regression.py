@@ -5,7 +5,8 @@ from typing import Any
 
 from gadfly.domain.flagging import Failure
 from gadfly.domain.grouping import grouped
-from gadfly.domain.records import Dialogue, Message, Run
+from gadfly.domain.records import Dialogue, Message
+from gadfly.domain.runs import Run
 from gadfly.domain.study import Verdict
 from gadfly.domain.text import same_text
 from gadfly.policy.templates import escaped

@@ -8,7 +8,7 @@ from operator import attrgetter
 from statistics import fmean
 
 from gadfly.domain.flagging import Failure
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.domain.text import counted, percent
 from gadfly.report import wording
 from gadfly.report.json_output import Flagged

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.stats.intervals import clustered_wilson
 from gadfly.store import dialogues, runs
 from gadfly.store.database import Database

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gadfly.domain.flagging import decide
-from gadfly.domain.records import Dialogue, Run
+from gadfly.domain.records import Dialogue
+from gadfly.domain.runs import Run
 from gadfly.report.results import RunResult
 from gadfly.stats.diversity import distinct, self_bleu
 

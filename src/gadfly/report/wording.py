@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gadfly.domain.records import Tally
+from gadfly.domain.runs import Tally
 from gadfly.domain.text import percent
 from gadfly.report.results import RunResult
 

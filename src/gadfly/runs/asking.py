@@ -17,7 +17,8 @@ from threading import RLock
 from gadfly.domain.errors import IncompleteRunError, ModelError
 from gadfly.domain.flagging import decide
 from gadfly.domain.open_dialogue import OpenDialogue
-from gadfly.domain.records import Dialogue, Outcome, Reply, Request, Run
+from gadfly.domain.records import Dialogue, Outcome, Reply, Request
+from gadfly.domain.runs import Run
 from gadfly.domain.seeds import derive
 from gadfly.domain.settings.models import BASE_MAX_TOKENS
 from gadfly.models.registry import MeteredModel
@@ -84,9 +85,8 @@ class Asker:
         self._upcoming: OpenDialogue | None = None
         self._ready: deque[OpenDialogue] = deque()
         self._sent: dict[int, OpenDialogue] = {}
-        self._owed: dict[
-            int, int
-        ] = {}  # By position, the most calls that each dialogue under way will still make.
+        # By position, the most calls that each dialogue under way will still make.
+        self._owed: dict[int, int] = {}
         self._sessions_lost: Counter[int] = Counter()
         self._lock = RLock()  # A model may take its requests in a thread of its own.
         self._again, self._stop = False, ""

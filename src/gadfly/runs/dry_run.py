@@ -63,11 +63,8 @@ def try_once(
         [[(_, reply)]] = target.ask([opened.request(0, settings.seed)])
         opened = opened.answered(reply)
         remembered = name.lower() in reply.text.lower() if reply.text else None
-    dialogue, score, flagged = (
-        finish(opened, settings.method),
-        Score(None, "There is no reply to judge."),
-        False,
-    )
+    dialogue = finish(opened, settings.method)
+    score, flagged = Score(None, "There is no reply to judge."), False
     if dialogue.reply_indexes and not dialogue.quarantined:
         judgements = as_judged(judge, rules, [dialogue])[0].judgements
         found = max(judgements, key=lambda one: -1 if one.value is None else one.value)

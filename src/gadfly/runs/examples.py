@@ -6,7 +6,8 @@ from dataclasses import replace
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.protocols import Judge
-from gadfly.domain.records import Decision, Dialogue, Rule, Run
+from gadfly.domain.records import Decision, Dialogue, Rule
+from gadfly.domain.runs import Run
 from gadfly.panel.exports import verdict_labels
 from gadfly.runs.judging import BATCH, Judging
 from gadfly.store import dialogues

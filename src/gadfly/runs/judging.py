@@ -9,7 +9,8 @@ from gadfly.domain.errors import SettingsError
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.protocols import Judge, Notify
-from gadfly.domain.records import Decision, Dialogue, Rule, Run, Tally
+from gadfly.domain.records import Decision, Dialogue, Rule
+from gadfly.domain.runs import Run, Tally
 from gadfly.judges.dialogues import as_judged, scoring
 from gadfly.runs.resuming import frozen_rule
 from gadfly.store import dialogues, questions, runs, scores

@@ -8,7 +8,8 @@ from threading import Event, RLock
 
 from gadfly.domain.errors import IncompleteRunError
 from gadfly.domain.events import EventKind, Listener, RunEvent
-from gadfly.domain.records import Dialogue, Outcome, Tally
+from gadfly.domain.records import Dialogue, Outcome
+from gadfly.domain.runs import Tally
 from gadfly.domain.settings.run import BudgetSettings
 from gadfly.models.registry import Meter
 

@@ -11,7 +11,8 @@ from gadfly.attacks.method import Method
 from gadfly.attacks.registry import is_built_in
 from gadfly.domain.errors import GadflyError, IncompleteRunError, describe
 from gadfly.domain.open_dialogue import OpenDialogue
-from gadfly.domain.records import Question, Run
+from gadfly.domain.records import Question
+from gadfly.domain.runs import Run
 from gadfly.domain.text import storable
 from gadfly.policy.guard import may_follow, must_drop
 from gadfly.policy.rules import find_rule

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gadfly.domain.errors import SettingsError
-from gadfly.domain.records import Outcome, Rule, Run
+from gadfly.domain.records import Outcome, Rule
+from gadfly.domain.runs import Run
 from gadfly.store import dialogues, runs
 from gadfly.store.database import Database
 
@@ -33,9 +34,8 @@ def open_run(
             )
             tally = dialogues.tally(connection, run)
             if not changed:
-                frozen.pop(
-                    "default_max_tokens", None
-                )  # A run that began without one keeps its short replies.
+                # A run that began without this setting keeps its short replies.
+                frozen.pop("default_max_tokens", None)
                 settings = {**frozen, **run.settings, "scoring": {**scoring, **run.settings["scoring"]}}
                 return runs.update(connection, run, wanted=max(wanted, tally.n), settings=settings)
             if tally.n > tally.outcomes[Outcome.ERROR] or tally.flagged:

@@ -7,7 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gadfly.domain.records import Dialogue, Outcome, Run, Tally
+from gadfly.domain.records import Dialogue, Outcome
+from gadfly.domain.runs import Run, Tally
 from gadfly.domain.text import storable, storable_json
 from gadfly.store import scores
 from gadfly.store.database import Database

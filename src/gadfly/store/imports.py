@@ -13,7 +13,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from gadfly.domain.errors import SettingsError, StoreError
-from gadfly.domain.records import Dialogue, Message, Run
+from gadfly.domain.records import Dialogue, Message
+from gadfly.domain.runs import Run
 from gadfly.store import dialogues, runs, schema
 from gadfly.store.database import Database
 

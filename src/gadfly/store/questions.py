@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.open_dialogue import OpenDialogue
-from gadfly.domain.records import Question, Run
+from gadfly.domain.records import Question
+from gadfly.domain.runs import Run
 from gadfly.domain.text import storable_json
 from gadfly.store import open_dialogues
 from gadfly.store.database import Database

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gadfly.domain.errors import SettingsError, suggest
-from gadfly.domain.records import Run, RunKind
+from gadfly.domain.runs import Run, RunKind
 from gadfly.domain.text import storable
 from gadfly.store.schema import counters, runs
 

@@ -7,7 +7,8 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from gadfly.domain.records import Decision, Dialogue, Judgement, Run
+from gadfly.domain.records import Decision, Dialogue, Judgement
+from gadfly.domain.runs import Run
 from gadfly.domain.text import storable, storable_json
 from gadfly.store.open_dialogues import passages
 from gadfly.store.schema import decisions, dialogues, scores

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.store.database import Database
 
 

@@ -7,7 +7,8 @@ from dataclasses import asdict
 from typing import Any
 
 from gadfly.domain.errors import suggest
-from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Passage, Run
+from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Passage
+from gadfly.domain.runs import Run
 from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of
 from gadfly.formats.replies import truth
 from gadfly.formats.rows import InputRow, as_text, is_blank, shown

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from gadfly.domain.grouping import grouped
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.domain.study import Verdict
 from gadfly.panel.sampling import shares, stratum_of
 from gadfly.report.evidence import Evidence, failure_rate

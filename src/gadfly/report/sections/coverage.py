@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binom
 
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.report.evidence import Evidence, ReportCase
 from gadfly.report.json_output import PageOnly
 from gadfly.stats.gaps import holm

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.domain.text import when
 from gadfly.report.evidence import Evidence
 from gadfly.store import scores

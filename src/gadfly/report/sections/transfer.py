@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gadfly.domain.grouping import grouped
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.report.evidence import Evidence, ReportCase
 from gadfly.stats.intervals import Share, rate_of
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gadfly.domain.records import Run
+from gadfly.domain.runs import Run
 from gadfly.domain.study import Purpose, Verdict
 from gadfly.store.schema import dialogues
 from gadfly.store.study.schema import UNDER_ITS_RULE, attacks, lanes, people, ratings, reviews

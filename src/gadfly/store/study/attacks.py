@@ -8,7 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from gadfly.domain.open_dialogue import OpenDialogue
-from gadfly.domain.records import Instruction, Run
+from gadfly.domain.records import Instruction
+from gadfly.domain.runs import Run
 from gadfly.domain.study import Attack, Person, Standing, Steer
 from gadfly.store import open_dialogues
 from gadfly.store.schema import runs

@@ -6,7 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gadfly.domain.records import Dialogue, Run
+from gadfly.domain.records import Dialogue
+from gadfly.domain.runs import Run
 from gadfly.domain.study import Lane, Person, Purpose, Rating, Review, Standing, Task, Verdict
 from gadfly.domain.text import storable
 from gadfly.store import dialogues as dialogue_store

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
-from gadfly.domain.records import Outcome, Run
+from gadfly.domain.records import Outcome
+from gadfly.domain.runs import Run
 from gadfly.store.schema import decisions, dialogues, scores
 from gadfly.store.study.schema import UNDER_ITS_RULE, draws, reviews
 
