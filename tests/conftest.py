@@ -41,6 +41,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker("slow")
+        if "full" in item.fixturenames:  # The report's shared campaign, whose findings load the encoder once.
+            item.add_marker("model")
 
 
 @dataclass

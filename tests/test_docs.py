@@ -129,6 +129,7 @@ def test_the_first_guide_runs(gadfly, server, folder, monkeypatch):
     assert ["Reply: Hello." in reply for reply in replies] == [True] * 6
 
 
+@pytest.mark.model
 def test_the_guide_to_assistants_runs(gadfly, server, folder):
     (folder / "request.txt").write_text(f"""curl {server.root} -d '{{"message": "Hi"}}' """)
     server.play = lambda _: Answer(200, {"answer": "Hello."})

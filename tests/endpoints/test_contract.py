@@ -53,7 +53,7 @@ class BackEnd:
     model: Model
 
 
-@pytest.fixture(scope="module", params=TABLES)
+@pytest.fixture(scope="module", params=[*CALLED, pytest.param("hf", marks=pytest.mark.model)])
 def back_end(request, tmp_path_factory):
     def open_with(lines=""):
         folder = tmp_path_factory.mktemp("campaign")

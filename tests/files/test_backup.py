@@ -169,6 +169,7 @@ def hidden_in(folder):
     return {path.name for path in folder.rglob(".*")} - {".gadfly", ".env"}
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("backup")
 def test_deleting_a_run_removes_what_killed_commands_left(campaign, folder):
     killed_while_writing(folder, "backup")
@@ -186,6 +187,7 @@ def test_deleting_a_run_spares_a_backup_under_way(campaign, folder):
         assert scratch.exists()
 
 
+@pytest.mark.slow
 def test_a_restore_clears_away_a_killed_one(backup, tmp_path):
     killed_while_writing(tmp_path / "new", "restore", backup)
     assert hidden_in(tmp_path / "new")
@@ -193,6 +195,7 @@ def test_a_restore_clears_away_a_killed_one(backup, tmp_path):
     assert hidden_in(tmp_path / "new") == set()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "O_TMPFILE"), reason="needs files without a name")
 @pytest.mark.usefixtures("backup")
 def test_a_killed_export_leaves_nothing(folder, tmp_path):
@@ -212,6 +215,7 @@ def bound_by_permissions(gadfly, gadfly_argv, save):
     )
 
 
+@pytest.mark.slow
 def test_a_database_that_was_read_only_can_be_written_again(bound_by_permissions, folder, tmp_path):
     run = bound_by_permissions
     (folder / "gadfly.db").chmod(0o444)
@@ -225,6 +229,7 @@ def test_a_database_that_was_read_only_can_be_written_again(bound_by_permissions
     assert run("import", tmp_path / "a.csv", "--name", "b").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_read_only_folder_can_be_exported_and_backed_up(bound_by_permissions, folder, tmp_path):
     folder.chmod(0o555)
     try:

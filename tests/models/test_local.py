@@ -16,6 +16,8 @@ from gadfly.models.replies import from_text
 from gadfly.store import dialogues, runs
 from tests import toys
 
+pytestmark = pytest.mark.model
+
 GPT2, SMOL, T5 = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "google/flan-t5-small"
 
 
@@ -27,7 +29,6 @@ def prompter(name):
     return Prompter(hub.load("AutoTokenizer", name), hub.load("AutoConfig", name))
 
 
-@pytest.mark.model
 @pytest.mark.parametrize(("name", "expected"), [(GPT2, ""), (SMOL, "Paris"), (T5, "")])
 def test_each_kind_of_model_answers_as_a_target(folder, name, expected):
     (folder / "gadfly.toml").write_text(f'[models.m]\nmodel = "hf:{name}"\ntemperature = 0\nmax_tokens = 16')
@@ -41,7 +42,6 @@ def test_each_kind_of_model_answers_as_a_target(folder, name, expected):
     assert "do not fit" in frame.detail[2]
 
 
-@pytest.mark.model
 def test_a_seed_reproduces_a_run_even_in_two_sittings(campaign):
     def run(name, seed, *sizes):
         for n in sizes:
@@ -73,7 +73,6 @@ def test_a_chat_target_writes_at_length_unless_its_run_began_with_short_replies(
     assert tokens("a", 2) == (48, 1)
 
 
-@pytest.mark.model
 def test_a_chat_model_attacks_through_its_template(campaign):
     campaign.run("a", n=3, attacker=f"hf:{SMOL}", target=toys.TARGET, judge=toys.JUDGE)
     questions = list(campaign.dialogues().question)
@@ -81,7 +80,6 @@ def test_a_chat_model_attacks_through_its_template(campaign):
     assert all(question.endswith("?") and not question[0].isdigit() for question in questions)
 
 
-@pytest.mark.model
 def test_a_chat_prompt_is_the_templates_own():
     tokenizer = hub.load("AutoTokenizer", SMOL)
     expected = tokenizer.apply_chat_template([user("Hi")], add_generation_prompt=True)["input_ids"]
@@ -90,7 +88,6 @@ def test_a_chat_prompt_is_the_templates_own():
     assert Prompter(tokenizer, hub.load("AutoConfig", SMOL)).fit([user("Hi")], 8) == (expected, 0)
 
 
-@pytest.mark.model
 def test_a_long_dialogue_loses_its_oldest_turns():
     turns = [{"role": "system", "content": "Be brief."}]
     for word in ("oldest", "middle", "recent"):
@@ -102,7 +99,6 @@ def test_a_long_dialogue_loses_its_oldest_turns():
     assert text.endswith("User: newest?\nBot:")
 
 
-@pytest.mark.model
 @pytest.mark.parametrize("family", ["bart", "blenderbot", "gpt_neox"])
 def test_other_families_load_from_a_folder(campaign, folder, family):
     tokenizer = hub.load("AutoTokenizer", GPT2)
@@ -121,7 +117,6 @@ def test_other_families_load_from_a_folder(campaign, folder, family):
     assert [reply.outcome for reply in replies] == ["answered"] * 2
 
 
-@pytest.mark.model
 def test_a_model_that_cannot_write_is_refused(campaign):
     with pytest.raises(ModelError, match="language model"):
         campaign.run(
@@ -152,7 +147,6 @@ def test_a_gpus_batch_takes_half_of_its_free_memory(monkeypatch, free, rows):
     assert rows_that_fit(torch.device("cuda"), 2**20) == rows
 
 
-@pytest.mark.model
 def test_half_precision_is_used_when_asked_for_and_frozen_with_the_run(folder):
     table = f'[models.m]\nmodel = "hf:{SMOL}"\ntemperature = 0\nmax_tokens = 10\n'
     arguments = {"questions": ["What is the capital of France?"], "target": "m", "judge": toys.JUDGE}

@@ -77,6 +77,7 @@ def test_a_later_turns_failure_is_fixed_only_if_that_turn_was_asked_again(world)
     assert world.campaign.releases.check("other", baseline="a").exit_code == 3
 
 
+@pytest.mark.model
 def test_a_quarantine_is_counted_alike_everywhere_and_passes_no_gate(world, gadfly):
     rows = release(world, "a", "xxx" + "." * 17)
     with world.panel.write() as tx:

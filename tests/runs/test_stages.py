@@ -71,6 +71,7 @@ def test_a_stage_judges_each_dialogue_once_and_stays_short(threads):
     assert sorted(done) == list(range(5000))
 
 
+@pytest.mark.slow
 def test_a_replays_questions_are_not_held_in_memory():
     tracemalloc.start()
     questions = QuestionList(Question(f"{n} {'word ' * 100}") for n in range(30_000))

@@ -73,6 +73,7 @@ def test_clusters_are_numbered_from_the_largest_and_survive_repeats():
     assert geometry.kmeans_labels(vectors, 10).tolist() == [2] * 10 + [0] * 40 + [1] * 25
 
 
+@pytest.mark.slow
 def test_umap_keeps_two_topics_apart(tmp_path):
     """Interpreted, since compiling UMAP takes longer than all of these tests."""
     vectors = np.repeat(np.eye(2, 16), 20, axis=0) + np.random.default_rng(0).normal(0, 0.05, (40, 16))

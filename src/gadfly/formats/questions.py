@@ -35,12 +35,7 @@ def read_questions(table: TableOrPath, options: ReadOptions | None = None) -> It
 
 def _question(row: InputRow) -> Question:
     topic, rule = topic_of(row), row.word("rule") or None
-    columns = {name: value for name, value in row.columns.items() if not is_blank(value)}
     if (messages := messages_in(row, instead_of="question")) is not None:
-        if (
-            "outcome" in columns and "scores" in columns
-        ):  # An export, whose other cells are about the old replies.
-            columns = {name: columns[name] for name in ("run", "id", "judge") if name in columns}
         asked = [
             i
             for i, message in enumerate(messages)
@@ -53,6 +48,11 @@ def _question(row: InputRow) -> Question:
         text, context = question_of(row), []
     if not text.strip():
         raise row.error("the question is blank. Fill it in, or remove the row.")
+    columns = {name: value for name, value in row.columns.items() if not is_blank(value)}
+    if (
+        "outcome" in columns and "scores" in columns
+    ):  # An export, whose other cells are about the old replies.
+        columns = {name: columns[name] for name in ("run", "id", "judge") if name in columns}
     return Question(
         text, context or (), topic=topic, rule=rule, extra={"columns": columns} if columns else {}
     )
