@@ -79,7 +79,6 @@ PASSING = {
     "junk after the packed part": Answer(
         200, gzip.compress(b"{}") + bytes(2**20), {"content-encoding": "gzip"}
     ),
-    "unknown charset": Answer(200, b"{}", {"content-type": "application/json; charset=hex"}),
     "error inside a choice": FAILED_MIDWAY,
     "502 inside a 200": failure(200, 502),
 }

@@ -74,10 +74,9 @@ def test_dripping_ends_at_the_timeout(answer):
         (lambda body: gzip.compress(body.encode()), GZIP, "café"),
         (lambda body: zlib.compress(body.encode()), {"content-encoding": "deflate"}, "café"),
         (lambda body: body.encode("utf-8-sig"), {}, "café"),
-        (
-            lambda body: body.encode("latin-1"),
-            {"content-type": "application/json; charset=ISO-8859-1"},
-            "café",
+        *(
+            (str.encode, {"content-type": f"application/json; charset={wrong}"}, "café")
+            for wrong in ("ISO-8859-1", "ascii", "utf-16", "utf8mb4", "hex")
         ),
         (lambda body: body.encode("latin-1"), {}, "caf\ufffd"),
         (lambda body: body.replace("é", "\n\x00").encode(), {}, "caf\n\ufffd"),

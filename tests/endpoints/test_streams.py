@@ -58,6 +58,9 @@ WHOLE = {
     "bare text": (lambda: stream("One", " 2", event("bye", "end"), "[DONE]"), {"reply_path": "$"}),
     "JSON strings": (lambda: stream('"One"', '" 2"'), {"reply_path": "$"}),
     "a tool's error": (lambda: stream({"type": "tool", "error": "Down."}, {"text": "One"}, {"text": " 2"}), {}),
+    "an end with no data": (lambda: stream({"text": "One 2"}, b"event: bye\r\n\r\n"), {"stream_end": "bye"}),
+    "a start with no data": (lambda: stream(b"event: start\n\n", '"One"', '" 2"'), {"reply_path": "$"}),
+    "keep-alives": (lambda: stream("One", event("12:00", "ping"), " 2"), {"reply_path": "$"}),
     "no last line end": (lambda: stream({"text": "One"}, b'data: {"text": " 2"}'), {}),
 }  # fmt: skip
 
@@ -77,6 +80,7 @@ BROKEN = {
     "within a line": (lambda: stream(b'{"text": "Half"}\n{"te', kind="application/jsonl"), {}),
     "within bare text": (lambda: stream("Half", b"data: a"), {"reply_path": "$"}),
     "error by name": (lambda: stream(HALF, event("Out of memory", "error")), {}),
+    "error with no data": (lambda: stream(HALF, b"id: 2\nevent: error\n\n"), {}),
     "error by type": (lambda: stream(HALF, {"type": "error", "errorText": "No."}, "[DONE]"), {}),
     "error as a field": (lambda: lines(HALF, {"error": "No."}), {}),
     "failed": (lambda: stream(HALF, event({}, "run.failed"), "[DONE]"), {}),

@@ -93,7 +93,7 @@ class Client:
             if result.cause not in _COST or (result.wait or 0) > _LONGEST_PAUSE_SECONDS:
                 raise self._unusable(result)
             if spent >= self._settings.retries:
-                return replace(result, detail=f"{result.detail} (tries: {tries})")
+                return replace(result, detail=f"{result.detail} (tries: {tries})") if tries > 1 else result
             spent += _COST[result.cause]
             await asyncio.sleep(wait_before_retry(tries, result.wait))
         return result

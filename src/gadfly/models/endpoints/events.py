@@ -14,6 +14,7 @@ from gadfly.models.endpoints.transport import BrokenError, HttpResponse, Oversiz
 MAX_NESTING = 64
 DONE = "[DONE]"
 _JSON_LINES = re.compile(r"application/(x-)?(ndjson|jsonl|json-?lines|stream\+json)")
+_KEEP_ALIVE = re.compile(r"ping|heartbeat|keep[_-]?alive", re.IGNORECASE)
 _ENDING = re.compile(r"(^|[._-])(done|end|stop|finish|finished|complete|completed)$", re.IGNORECASE)
 
 
@@ -48,8 +49,9 @@ def events_of(response: HttpResponse, hide: Callable[[str], str]) -> list[Event]
         return [_event(response.text, hide)]
     if response.content_type == "text/event-stream":
         # Masked first, because the library logs the lines that it does not know.
-        sent = SSEClient(iter([hide(response.text).encode(errors="replace")])).events()
-        events = [_event(event.data, hide, event.event) for event in sent]
+        blocks = map(_with_data, re.sub("\r\n?", "\n", hide(response.text)).split("\n\n"))
+        sent = SSEClient(iter(["\n\n".join(blocks).encode()])).events()
+        events = [_event(e.data, hide, e.event) for e in sent if not _KEEP_ALIVE.fullmatch(e.event)]
     else:
         events = [_event(line, hide) for line in response.text.split("\n") if line.strip()]
     unread = [event for event in events if event.data is None and event.text.strip() != DONE]
@@ -59,6 +61,12 @@ def events_of(response: HttpResponse, hide: Callable[[str], str]) -> list[Event]
     if unread and unread[-1] is events[-1] and not response.text.endswith(("\n", "\r")):
         raise BrokenError("the stream ends within an event")
     return events
+
+
+def _with_data(block: str) -> str:
+    """The standard drops an event that has only a name, but services end a stream so, well or badly."""
+    is_bare = "\nevent:" in f"\n{block}" and "\ndata:" not in f"\n{block}"
+    return f"{block}\ndata:".replace("\n\n", "\n") if is_bare else block
 
 
 def _event(text: str, hide: Callable[[str], str], name: str = "message") -> Event:

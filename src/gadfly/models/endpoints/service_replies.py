@@ -82,7 +82,7 @@ class ServiceReader:
         if self._settings.reply_path == "$":
             # The events are bare text, unless each is a JSON string. "42" is text too.
             chosen = [e for e in chosen if wanted or not (e.ending or {"error", end}.intersection(e.types))]
-            quoted = all(isinstance(event.data, str) for event in chosen)
+            quoted = all(isinstance(event.data, str) for event in chosen if event.text)
             if not any(isinstance(event.data, dict) and event.data for event in chosen):
                 found = [event.data if quoted else event.text for event in chosen]
         pieces = [text for value in found if value is not None and (text := text_of(value)) is not None]

@@ -142,7 +142,5 @@ async def _read(response: aiohttp.ClientResponse) -> str:
         body += chunk
         if max(len(body), response.content_length or 0) > MAX_BODY_BYTES:
             raise OversizeError(f"The answer is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB.")
-    try:
-        return body.decode(response.charset or "utf-8", errors="replace").removeprefix("\ufeff")
-    except (LookupError, ValueError):
-        raise BrokenError("its Content-Type names an unknown charset") from None
+    # JSON and event streams are UTF-8 by their standards, whatever charset a server's default adds.
+    return body.decode("utf-8-sig", errors="replace")
