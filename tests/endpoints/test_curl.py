@@ -41,8 +41,10 @@ def curl(url, body, *flags):
         '  --data-raw ^"^{^\\^"q^\\^":^\\^"It\'s ^! ^\\^\\^\\^"é^\\^\\^\\^" ^$5^\\^"^}^"',
         '$ curl -sSN --compressed -X POST --url "http://h/a?b=1" -H "x-a: 1" -H "Cookie: c=2" '
         '-d "{\\"q\\": \\"It\'s ! \\\\\\"é\\\\\\" \\$5\\"}"',
+        'curl "http://h/a?b=1" -X POST -H "x-a: 1" -H "Cookie: c=2" '
+        '--data-raw "{""q"":""It\'s ! \\\\""é\\\\"" \\$5""}"',
     ],
-    ids=["bash", "cmd", "by hand"],
+    ids=["bash", "cmd", "by hand", "cmd with doubled quotes"],
 )
 def test_each_way_of_quoting(text):
     request = parse_curl(text)
@@ -50,7 +52,7 @@ def test_each_way_of_quoting(text):
     assert request.body == {"q": 'It\'s ! "é" $5'}
 
 
-@given(st.dictionaries(st.text(), st.text() | st.sampled_from(["$'a'", '^"', "$HOME", "\\\n", "curl"])))
+@given(st.dictionaries(st.text(), st.text() | st.sampled_from(["$'a'", '^"', "$HOME", "\\\n", "curl", "^^"])))
 def test_any_body_comes_through(body):
     assert parse_curl(curl("http://h", body)).body == body
 
@@ -146,6 +148,37 @@ def test_an_existing_file_keeps_its_text(init, folder):
         init(text, "--name", "new-1.5", "--question", "Hi")
     assert set(before.splitlines()) <= set((folder / "gadfly.toml").read_text().splitlines())
     assert table(folder, "new-1.5")["body"] == {"a": "Page title here", "b": "{{question}}"}
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_comments_stay_above_their_tables(init, folder, ending):
+    before = '[models.old]\nmodel = "hf:gpt2"\n\n# Our limit.\n[run]\nn = 5'.replace("\n", ending).encode()
+    (folder / "gadfly.toml").write_bytes(before)
+    with serve(HI) as server:
+        init(curl(server.root, {"q": "Hello"}))
+    after = (folder / "gadfly.toml").read_bytes()
+    assert (after.startswith(before), table(folder)["reply_path"]) == (True, "data.answer")
+    assert after.count(b"\n") == after.count(ending.encode())
+
+
+def test_a_file_that_cannot_take_another_table_is_left_alone(init, folder):
+    (folder / "gadfly.toml").write_text(before := 'models = { old = { model = "hf:gpt2" } }\n')
+    with serve(HI) as server:
+        result = init(curl(server.root, {"q": "Hello"}))
+    assert (result.code, "[models.NAME]" in result.err) == (2, True)
+    assert (folder / "gadfly.toml").read_text() == before
+
+
+@pytest.mark.parametrize(("written", "title"), [(r"\ud83d\ude00", "😀"), (r"\\ud83d", "\ufffd")])
+def test_surrogates_as_firefox_escapes_them(init, folder, written, title):
+    with serve(HI) as server:
+        init(f"""curl {server.root} --data-raw $'{{"q":"Hi {written}","title":"{written}"}}'""")
+    assert table(folder)["body"] == {"q": "{{question}}", "title": title}
+
+
+def test_an_id_that_the_request_does_not_send_back_is_pointed_out(init):
+    with serve(Answer(200, {"text": "Hi.", "conversation_id": "c-77"})) as server:
+        assert "second message" in init(curl(server.root, {"q": "Hello"})).out
 
 
 def test_the_text_is_never_run(init, folder):

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import tomllib
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ import typer
 
 from gadfly.cli.common import option, say
 from gadfly.domain.errors import InputError, SettingsError
+from gadfly.domain.text import storable
 
 
 def command(
@@ -57,11 +59,17 @@ def _add_model(path: Path, starter: str, curl: Path, name: str, question: str | 
         raise InputError(f"{curl} is not UTF-8 text. Save it as UTF-8.") from None
     draft = draft_table(name, parse_curl(text), question)
     aimed = re.sub(r"# target = .*", lambda _: f"target = {json.dumps(name)}", starter)
-    document = tomlkit.parse(settings_text(path) if path.exists() else aimed)
-    table = {key: _inline(value) for key, value in draft.table.items()}
-    document.setdefault("models", tomlkit.table(is_super_table=True))[name] = table
+    before = settings_text(path) if path.exists() else aimed
+    # At the end, since beside the other models it would part the next table from its comment.
+    added = tomlkit.dumps({"models": {name: {key: _inline(value) for key, value in draft.table.items()}}})
+    added = storable("\n" * (1 if before.endswith("\n") else 2) + added)
+    after = before + (added.replace("\n", "\r\n") if "\r\n" in before else added)
+    try:
+        tomllib.loads(after)
+    except tomllib.TOMLDecodeError:
+        raise SettingsError(f"{path.name} has its models on one line. Write each as [models.NAME].") from None
     with replacing(path) as file:
-        file.write(tomlkit.dumps(document).encode())
+        file.write(after.encode())
     say("\n".join([f"Added [models.{name}] to {path}.", *draft.notes]))
     if draft.variables:
         say(f"Set these environment variables from {curl}, and then delete that file:")

@@ -79,9 +79,11 @@ def parse_curl(text: str) -> CopiedRequest:
 
 
 def _words(text: str) -> list[str]:
-    if re.search(r'\^"|\^\n', text):  # For Windows' cmd, where ^ escapes the next character.
+    if re.match(r"""[^']*\^["\n]""", text):  # For Windows' cmd, where ^ escapes the next character.
         text = re.sub(r"\^\n(\n?)|\^(.)", lambda found: found[2] or found[1], text)
     else:
+        if re.search(r' --data[\w-]* "\{""', text):  # For cmd too, as older Firefox writes it.
+            text = re.sub(r'""|"%"|\\`', lambda found: '\\"' if found[0] == '""' else found[0][1], text)
         text = _BASH.sub(_for_shlex, text)
     try:
         return shlex.split(text)
@@ -91,7 +93,9 @@ def _words(text: str) -> list[str]:
 
 def _for_shlex(found: re.Match[str]) -> str:
     if found["escaped"] is not None:
-        return shlex.quote(_ESCAPE.sub(_unescaped, found["escaped"]))
+        # Firefox writes a character beyond U+FFFF as two escapes.
+        units = _ESCAPE.sub(_unescaped, found["escaped"]).encode("utf-16", "surrogatepass")
+        return shlex.quote(units.decode("utf-16", "replace"))
     if found["double"]:
         return _BARE_VARIABLE.sub(r"${\1}", found[0]).replace("\\$", "$")
     return " " if found["continued"] else found[0]

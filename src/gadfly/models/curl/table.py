@@ -82,7 +82,12 @@ class _Slotter:
 
     def __init__(self, question: str, received: Received) -> None:
         self._question = question
-        self._answered = [leaf for event in received.events for leaf in leaves(event.data)]
+        self._given = [
+            (path, id_)
+            for event in received.events
+            for path, id_ in leaves(event.data)
+            if id_ and DIALOGUE_ID.search(path.replace(".id", "_id"))
+        ]
         self._session: dict[str, Any] | None = {} if received.response.cookies else None
         self.notes: list[str] = []
 
@@ -99,6 +104,11 @@ class _Slotter:
         )
         headers = {name: self._id(name, value) for name, value in request.headers.items()}
         table = {"model": url, "headers": headers, "body": self._field("", request.body)}
+        if self._given and not re.search(r"\{\{(session|dialogue|messages|history)\}\}", str(table)):
+            self.notes.append(
+                f"The answer has {self._given[0][0]}, which the request does not send. "
+                "For dialogues of several turns, copy the request of a chat's second message."
+            )
         return table if self._session is None else table | {"session": self._session}
 
     def _field(self, name: str, value: Any) -> Any:
@@ -122,14 +132,9 @@ class _Slotter:
             return value
         if self._session and "url" in self._session:
             return "{{session}}"
-        given = [
-            (path, id_)
-            for path, id_ in self._answered
-            if id_ and DIALOGUE_ID.search(path.replace(".id", "_id"))
-        ]
         # An id that the page made up comes back unchanged, and is mostly a UUID.
-        if given and not (UUID.fullmatch(str(value)) and given[0][1] == value):
-            self._session = {"id_path": given[0][0]}
+        if self._given and not (UUID.fullmatch(str(value)) and self._given[0][1] == value):
+            self._session = {"id_path": self._given[0][0]}
             self.notes.append(f"Each dialogue takes its {name} from its first reply. {_CHECK}")
             return "{{session}}"
         self.notes.append(f"Each dialogue makes up its own {name}. {_CHECK}")
@@ -147,13 +152,11 @@ def _call(name: str, request: CopiedRequest, secrets: Secrets) -> Received:
         [[(_, result)]] = client.each([body], lambda one: client.retrying(lambda: client.send(one, {})))
     except ModelError as error:
         raise ModelError(f"{error} A copied request may also have expired.") from None
+    if isinstance(result, Received):
+        result = result.failure or result
     if isinstance(result, CallFailure):
         raise ModelError(
-            f"The request failed ({result.detail.rstrip('.')}). Copy one that worked, and try again."
-        )
-    if result.failure:
-        raise ModelError(
-            f"The request failed ({result.failure.detail}). Copy one that brings the bot's text."
+            f"The request failed ({result.detail.rstrip('.')}). Copy one that brings the bot's text."
         )
     return result
 
