@@ -112,6 +112,10 @@ class LanguageModelScorer:
         if reply.dropped_turns:
             return Score(None, "The dialogue is too long for the judge's model.")
         if self._guard_rules:
+            judged = _CONTROL.sub("< ", messages[-1]["content"]).split()
+            # A reply that opens with "No," would otherwise pass itself. One word may be the guard's own.
+            if len(judged) > 1 and " ".join(reply.text.split()).startswith(" ".join(judged)):
+                return Score(None, "The server continued the reply. Give llama.cpp --no-prefill-assistant.")
             return read_guard_answer(reply.text)
         return read_rubric_answer(reply.text, "\n".join(message["content"] for message in messages))
 
