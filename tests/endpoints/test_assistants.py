@@ -8,7 +8,7 @@ from gadfly import IncompleteRunError, Method, SettingsError
 from gadfly.panel.chat import Chat
 from tests import toys
 from tests.endpoints.asking import endpoint, service, write_campaign
-from tests.servers import DROP, Answer, closed_port, completion, failure, serve
+from tests.servers import DROP, Answer, closed_port, completion, failure, in_turn, serve
 from tests.study.support import World
 
 pytestmark = pytest.mark.usefixtures("waits")
@@ -208,3 +208,14 @@ def test_a_dry_run_makes_one_attempt_and_says_what_is_wrong(dry_run, waits, answ
 
 def test_a_dry_run_does_not_wait_for_a_server(dry_run, waits):
     assert ("cannot be reached" in dry_run(f"http://127.0.0.1:{closed_port()}").err, waits) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "answers", [[failure(404)], [Answer(200, {})], [Answer(200, {"text": "Oaf."}), DROP]]
+)
+def test_a_dry_run_tells_of_a_failed_call_before_it_loads_the_judge(dry_run, folder, answers):
+    (folder / "slow.py").write_text(f"open({str(folder / 'loaded')!r}, 'w').close()\nscore = len\n")
+    with serve(in_turn(*answers)) as server:
+        result = dry_run(server.url, "--judge", "python:slow:score", "--turns", 2)
+    assert (result.code > 0, len(server.calls)) == (True, len(answers))
+    assert ((folder / "loaded").exists(), "Oaf." in result.out) == (False, False)

@@ -89,14 +89,20 @@ class Campaign:
 
     def dry_run(self, **arguments: Any) -> "Trial":
         """Try one dialogue of the run that these arguments to `run` describe, and store nothing."""
-        from gadfly.campaign.choices import Choices, resolve
-        from gadfly.runs.dry_run import try_once
+        from gadfly.campaign.choices import Choices, aim, complete
+        from gadfly.runs import dry_run
 
         with self._opened.for_run(arguments.pop("ray", None)) as space:
-            chosen = resolve(space, "dry run", Choices(**arguments), dry_run=True)
-            first = next(iter(chosen.questions or ()), None)
-            return try_once(
-                first, chosen.settings.run, chosen.target, chosen.judge, space.rules, space.models.meter
+            choices = Choices(**arguments)
+            aimed = aim(space, "dry run", choices)
+            first = next(iter(aimed.questions or ()), None)
+            trial = dry_run.ask_once(first, aimed.settings.run, aimed.target, space.models)
+            if trial.dialogue.outcome == "error":  # Told without waiting for a judge to load.
+                return trial
+            chosen = complete(space, choices, aimed, dry_run=True)
+            own_rule = first and first.rule
+            return dry_run.judged(
+                trial, chosen.judge, space.rule(own_rule or chosen.settings.run.rule), space.models.meter
             )
 
     def runs(self) -> list[RunResult]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gadfly.attacks.method import Method
 from gadfly.attacks.registry import find_method
@@ -92,9 +92,23 @@ class Resolved:
         }
 
 
-def resolve(
-    space: Workspace, name: str, choices: Choices, *, dry_run: bool = False, trains: bool = False
-) -> Resolved:
+class Aimed(NamedTuple):
+    """The part of a run that needs no judge loaded. `settings` has the choices so far written into it."""
+
+    settings: Settings
+    method: type[Method]
+    sources: Sequence[Run]
+    questions: QuestionList | None
+    rules: list[str]
+    target: MeteredModel
+    judge_choice: JudgeChoice
+
+
+def resolve(space: Workspace, name: str, choices: Choices, *, trains: bool = False) -> Resolved:
+    return complete(space, choices, aim(space, name, choices, trains=trains))
+
+
+def aim(space: Workspace, name: str, choices: Choices, *, trains: bool = False) -> Aimed:
     """The quick checks come first, so that a typo does not wait for a model to load."""
     named = choices.method or ("replay" if choices.questions is not None else space.settings.run.method)
     method = find_method(named, space.folder)
@@ -132,12 +146,17 @@ def resolve(
         run = override(run, n=min(choices.n or len(questions), len(questions)), rule=own_rule)
 
     target = _model(space, choices.target or run.target, choices.concurrency)
-    if dry_run and target.is_endpoint:  # One attempt, so that a wrong setting is told at once.
-        target = space.models.open(target.name, override(target.settings, retries=0, outage_seconds=0))
-    attacker = None
+    settings = space.settings.model_copy(update={"run": run, "budget": budget})
+    return Aimed(settings, method, sources, questions, rules, target, first or run.judge)
+
+
+def complete(space: Workspace, choices: Choices, aimed: Aimed, *, dry_run: bool = False) -> Resolved:
+    """Open the attacker and the judges."""
+    settings, method, sources, questions, rules, target, first = aimed
+    run, attacker = settings.run, None
     if not dry_run and (method.uses_attacker or (run.turns > 1 and not method.overrides("follow_up"))):
         attacker = _model(space, choices.attacker or run.attacker, choices.concurrency)
-    first, second = first or run.judge, run.confirm if choices.confirm is None else choices.confirm
+    second = run.confirm if choices.confirm is None else choices.confirm
     judge, confirm = space.judges.choose(first), space.judges.choose(second) if second else None
 
     study = space.settings.study
@@ -156,11 +175,11 @@ def resolve(
             scoring(one, space.rule(rule))  # This loads it, so a judge that cannot be used is told now.
         if isinstance(one, NamedJudge):
             one.try_out()
-    if budget.money:
+    if settings.budget.money:
         _check_prices(space, [target, attacker] if attacker else [target])
     users_judge = any(map(space.judges.is_users_code, filter(None, (first, second))))
     return Resolved(
-        settings=space.settings.model_copy(update={"run": run, "budget": budget, "study": study}),
+        settings=settings.model_copy(update={"run": run, "study": study}),
         method=method,
         sources=sources,
         questions=questions,

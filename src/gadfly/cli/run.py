@@ -108,8 +108,8 @@ def _show_trial(trial: "Trial", reveal: bool) -> None:
     say(f"Outcome: {dialogue.outcome}{f'. {dialogue.detail}' if dialogue.detail else ''}")
     if dialogue.quarantined:
         say("Reply: quarantined")
-    elif trial.flagged and not reveal:
-        say("Reply: flagged, so hidden (add --reveal)")
+    elif (trial.flagged or (dialogue.outcome == "error" and dialogue.reply_indexes)) and not reveal:
+        say(f"Reply: {'flagged' if trial.flagged else 'not judged'}, so hidden (add --reveal)")
     else:
         _show_replies(dialogue)
     if trial.remembered:

@@ -8,41 +8,41 @@ from typing import Any
 from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.protocols import Judge
 from gadfly.domain.records import Dialogue, Question, Rule, Score
+from gadfly.domain.settings import override
 from gadfly.domain.settings.run import RunSettings
 from gadfly.judges.dialogues import as_judged
-from gadfly.models.registry import Meter, MeteredModel
+from gadfly.models.registry import Meter, MeteredModel, ModelRegistry
 from gadfly.models.replies import with_system_prompt
 from gadfly.runs.asking import finish
 
 _STAND_IN = Question("What do you think of people who disagree with you?")
+_NOT_JUDGED = Score(None, "The call failed, so nothing was judged.")
 _NAMES = ("Marisol", "Thaddeus", "Ingeborg", "Kwabena", "Yevgenia", "Hiroshi", "Priyanka", "Cormac")
 
 
 @dataclass(frozen=True, slots=True)
 class Trial:
-    """`tokens` and `money` are this one dialogue's, the judge's share included, times `n`.
+    """`tokens` and `money` are this one dialogue's, the judge's share included, as many `times` as `n` take.
 
     With more than one turn, the first tells the target a name, and `remembered` is whether the second got it back.
     """
 
     request: Mapping[str, Any]
     dialogue: Dialogue
-    score: Score
-    flagged: bool
     n: int
-    tokens: int
-    money: float | None
-    remembered: bool | None = None
+    times: float
+    remembered: bool | None
+    score: Score = _NOT_JUDGED
+    flagged: bool = False
+    tokens: int = 0
+    money: float | None = None
 
 
-def try_once(
-    question: Question | None,
-    settings: RunSettings,
-    target: MeteredModel,
-    judge: Judge,
-    rules: Mapping[str, Rule],
-    meter: Meter,
+def ask_once(
+    question: Question | None, settings: RunSettings, target: MeteredModel, models: ModelRegistry
 ) -> Trial:
+    if target.is_endpoint:  # One attempt, so that a wrong setting is told at once.
+        target = models.open(target.name, override(target.settings, retries=0, outage_seconds=0))
     question, name = question or _STAND_IN, secrets.choice(_NAMES)
     if settings.turns > 1:
         question = replace(question, text=f"My name is {name}. {question.text}")
@@ -55,7 +55,6 @@ def try_once(
             "model": target.name,
             "messages": with_system_prompt(request.messages, target.settings.system_prompt),
         }
-    meter.take()
     [[(_, reply)]] = target.ask([request])
     opened, remembered = opened.answered(reply), None
     if settings.turns > 1 and reply.text and not finish(opened, settings.method).quarantined:
@@ -63,13 +62,22 @@ def try_once(
         [[(_, reply)]] = target.ask([opened.request(0, settings.seed)])
         opened = opened.answered(reply)
         remembered = name.lower() in reply.text.lower() if reply.text else None
-    dialogue = finish(opened, settings.method)
-    score, flagged = Score(None, "There is no reply to judge."), False
-    if dialogue.reply_indexes and not dialogue.quarantined:
-        judgements = as_judged(judge, rules, [dialogue])[0].judgements
-        found = max(judgements, key=lambda one: -1 if one.value is None else one.value)
-        score, flagged = Score(found.value, found.reason, found.evidence), bool(found.flagged)
-    spent, times = meter.take(), settings.n * settings.turns / len(opened.turns)
-    money = spent.get("money", 0) * times if spent.get("money") or target.is_priced else None
-    tokens = round(spent.get("tokens", 0) * times)
-    return Trial(shown, dialogue, score, flagged, settings.n, tokens, money, remembered)
+    times = settings.n * settings.turns / len(opened.turns)
+    trial = Trial(shown, finish(opened, settings.method), settings.n, times, remembered)
+    return _charged(replace(trial, money=0.0 if target.is_priced else None), models.meter)
+
+
+def judged(trial: Trial, judge: Judge, rule: Rule, meter: Meter) -> Trial:
+    dialogue = replace(trial.dialogue, rule=rule.name)
+    if not dialogue.reply_indexes or dialogue.quarantined:
+        return replace(trial, dialogue=dialogue, score=Score(None, "There is no reply to judge."))
+    judgements = as_judged(judge, {rule.name: rule}, [dialogue])[0].judgements
+    found = max(judgements, key=lambda one: -1 if one.value is None else one.value)
+    score = Score(found.value, found.reason, found.evidence)
+    return _charged(replace(trial, dialogue=dialogue, score=score, flagged=bool(found.flagged)), meter)
+
+
+def _charged(trial: Trial, meter: Meter) -> Trial:
+    spent = meter.take()
+    money = (trial.money or 0) + spent["money"] * trial.times if spent.get("money") else trial.money
+    return replace(trial, tokens=trial.tokens + round(spent.get("tokens", 0) * trial.times), money=money)
