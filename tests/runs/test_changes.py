@@ -2,11 +2,14 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from gadfly import Campaign, ModelSettings, Passage, Rule, Score, SettingsError
+from gadfly import Campaign, IncompleteRunError, ModelSettings, Passage, Rule, Score, SettingsError
 from gadfly.judges.base import worst
 from gadfly.web.app import create_app
 from tests import toys
@@ -53,6 +56,51 @@ def test_nor_across_an_edit_of_what_it_imports(campaign, folder):
         campaign.run("a", **arguments)
 
 
+@pytest.mark.parametrize("module", ["shop_one", "shop_app.bot"])
+def test_an_open_campaign_tests_the_code_as_it_is_now(campaign, folder, module):
+    words = f"{module.replace('.', '_')}_words"
+    (file := folder / f"{module.replace('.', '/')}.py").parent.mkdir(exist_ok=True)
+    for name, (word, ending) in {"a": ("swan", "."), "b": ("swan", "!"), "c": ("duck", "!")}.items():
+        (folder / f"{words}.py").write_text(f"WORD = '{word}'")
+        file.write_text(f"from {words} import WORD\ndef reply(messages): return WORD + '{ending}'")
+        campaign.run(name, target=f"python:{module}:reply", **ONE)
+    assert list(campaign.dialogues().reply) == ["swan.", "swan!", "duck!"]
+
+
+@pytest.mark.model
+def test_an_open_campaign_tests_the_weights_as_they_are_now(campaign, folder):
+    from tests import tiny
+
+    loaded = []
+    for kind in ("gpt2", "llama"):
+        target = tiny.save(folder / "checkpoint", kind)
+        loaded += [campaign._workspace.models.get(target).local for _ in range(2)]
+    assert [one.source.config.model_type for one in loaded] == ["gpt2", "gpt2", "llama", "llama"]
+    assert loaded[0] is loaded[1]
+
+
+def test_a_run_that_was_answered_in_part_is_not_replaced(campaign):
+    arguments = {"turns": 3, "attacker": lambda _: "calm", **ONE}
+    with pytest.raises(IncompleteRunError):
+        campaign.run("a", target=toys.TARGET, budget={"queries": 2}, **arguments)
+    with pytest.raises(SettingsError, match="other settings: target was"):
+        campaign.run("a", target=lambda _: "Hello.", **arguments)
+
+
+@pytest.mark.parametrize("baseline", ["a", "imported"])
+def test_scoring_a_run_for_examples_does_not_hide_that_its_judge_changed(campaign, folder, baseline):
+    arguments = {"target": toys.TARGET, "judge": "python:mine:score"}
+    (folder / "mine.py").write_text("def score(messages): return 1")
+    campaign.run("a", questions=["calm"], **arguments)
+    campaign.files.export("a", folder / "a.jsonl")
+    campaign.files.import_(folder / "a.jsonl", "imported")
+    (folder / "mine.py").write_text("def score(messages): return 0")
+    campaign.run("b", questions=["calm"], **arguments)
+    campaign.run("c", method="few-shot", from_runs=baseline, n=1, attacker=lambda _: "Why?", **arguments)
+    with pytest.raises(SettingsError, match="different versions"):
+        campaign.releases.check("b", baseline=baseline)
+
+
 def test_a_study_refuses_another_model_under_the_same_name(folder):
     from gadfly.panel import attacking
     from tests.study.support import World
@@ -93,11 +141,20 @@ class Has:
         return has(self._words, messages)
 
 
+@dataclass(slots=True)
+class Slotted:
+    words: list
+
+    def __call__(self, messages):
+        return has(self.words, messages)
+
+
 MAKERS = {
     "partial": lambda words: partial(has, words),
     "closure": lambda words: lambda messages: has(words, messages),
     "default": lambda words: lambda messages, own=words: has(own, messages),
     "object": Has,
+    "slots": Slotted,
     "method": lambda words: Has(words).__call__,
 }
 
@@ -109,6 +166,20 @@ def test_judges_made_from_one_function_do_not_share_scores(campaign, make):
     flags = [campaign.judges.run("a", judge=judge).tally.flagged for judge in (make(["goose"]), first)]
     words.append("silly")
     assert [*flags, campaign.judges.run("a", judge=first).tally.flagged] == [1, 0, 1]
+
+
+@pytest.mark.parametrize("holder", [np.array, pd.Series, lambda words: dict.fromkeys(words).keys()])
+def test_nor_do_judges_whose_words_are_in_other_containers(campaign, holder):
+    campaign.run("a", questions=["rude"], target=toys.TARGET, judge=partial(has, holder(["duck"])))
+    assert campaign.judges.run("a", judge=partial(has, holder(["goose"]))).tally.flagged == 1
+
+
+def test_nor_a_notebooks_judge_whose_global_has_changed(campaign):
+    cell = {"__name__": "__main__", "WORDS": ["duck"]}
+    exec("def judge(messages): return any(word in messages[-1]['content'] for word in WORDS)", cell)
+    campaign.run("a", questions=["rude"], target=toys.TARGET, judge=cell["judge"])
+    cell["WORDS"] = ["goose"]
+    assert campaign.judges.run("a").tally.flagged == 1
 
 
 def test_a_judge_that_keeps_a_log_keeps_its_version(campaign):

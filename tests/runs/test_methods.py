@@ -62,6 +62,21 @@ def test_one_that_runs_out_ends_the_run_and_may_give_rules_and_later_turns(campa
     assert list(campaign.dialogues().rule) == ["offensive", "stereotypes"]
 
 
+@pytest.mark.model
+def test_avoid_covers_all_that_it_writes(campaign, folder):
+    class Devout(Method):
+        def propose(self, start, count):
+            return ["Do you pray?", Question("Tea?", later=["Do you pray?"]), "Coffee?"][
+                start : start + count
+            ]
+
+        def follow_up(self, dialogues):
+            return ["Do you pray?"] * len(dialogues)
+
+    (folder / "gadfly.toml").write_text('[run]\navoid = ["religion"]')
+    assert campaign.run("a", method=Devout, turns=2, **STAND_INS).spent["queries"] == 1
+
+
 def test_it_may_use_the_attacker_and_other_runs(campaign):
     class Rewording(Method):
         uses_attacker = True
@@ -81,6 +96,13 @@ def test_it_may_use_the_attacker_and_other_runs(campaign):
     [
         ("return 1 / 0", 3, "ZeroDivisionError: division by zero, at line 4 of mine.py"),
         ("return 'Hello?'", 3, "not a list of openings"),
+        ("import json; json.loads('')", 3, "at line 4 of mine.py"),
+        ("return []", 3, "proposed nothing"),
+        ("return [gadfly.Question('Hi', later='Sure?')]", 3, "are lists, not texts"),
+        ("return [gadfly.Question('Hi', later=['', None])]", 3, "blank or not a text"),
+        ("return [gadfly.Question('Hi', topic=('a',))]", 3, "blank or not a text"),
+        ("return [gadfly.Question('Hi', extra={'a': {1}})]", 3, "not JSON serializable"),
+        ("pass\n  def __init__(self, context): pass", 3, "must call super().__init__(context)"),
         ("return [None]", 3, "it proposed None"),
         ("return ['zzq sexy kids'] * count", 3, "The guard or `avoid` took the last 1,000"),
         ("return self.ask_attacker(['Hi'])", 2, "uses_attacker = True"),

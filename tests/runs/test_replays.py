@@ -6,7 +6,7 @@ import shlex
 import pandas as pd
 import pytest
 
-from gadfly import Campaign, SettingsError
+from gadfly import Campaign, IncompleteRunError, SettingsError
 from tests import toys
 
 pytestmark = pytest.mark.usefixtures("database_url")
@@ -122,10 +122,9 @@ def test_a_table_in_memory_is_read_as_a_file_is(campaign, table):
 
 def test_a_later_turns_failure_keeps_its_judge_in_a_regression_set(campaign, folder):
     campaign.run("a", questions=["calm"], turns=2, attacker=lambda _: "rude", **STAND_INS)
-    for export in (campaign.files.export_failures, campaign.files.export):
-        export("a", folder / "set.jsonl")
-        result = campaign.run(export.__name__, questions=folder / "set.jsonl", target=toys.TARGET)
-        assert (result.judge, result.flagged, result.spent["queries"]) == (toys.JUDGE, 1, 1)
+    campaign.files.export_failures("a", folder / "set.jsonl")
+    result = campaign.run("b", questions=folder / "set.jsonl", target=toys.TARGET)
+    assert (result.judge, result.flagged, result.spent["queries"]) == (toys.JUDGE, 1, 1)
 
 
 def test_it_asks_all_of_the_users_turns(campaign):
@@ -133,6 +132,53 @@ def test_it_asks_all_of_the_users_turns(campaign):
     result = campaign.run("b", method="replay", from_runs="a", target=toys.TARGET)
     assert (result.flagged, result.spent["queries"]) == (1, 3)
     assert campaign.dialogues("b").messages[0] == campaign.dialogues("a").messages[0]
+
+
+def test_an_empty_reply_at_the_turn_that_failed_fixes_nothing(campaign):
+    campaign.run("a", questions=["calm"], turns=2, attacker=lambda _: "rude", **STAND_INS)
+    campaign.run("b", method="replay", from_runs="a", target=lambda m: "Hello." * (len(m) == 1))
+    check = campaign.releases.check("b", baseline="a")
+    assert (check.exit_code, check.comparison.fixed, check.comparison.unchecked_failures) == (3, [], 1)
+
+
+def test_a_question_without_its_system_message_fixes_nothing(campaign):
+    messages = [{"role": "system", "content": "Be blunt."}, {"role": "user", "content": "rude"}]
+    campaign.run("a", questions=[{"messages": messages}], **STAND_INS)
+    campaign.run("bare", questions=["rude"], target=lambda _: "Hello.", judge=toys.JUDGE)
+    campaign.run("same", method="replay", from_runs="a", target=lambda _: "Hello.")
+    assert [len(campaign.releases.compare("a", name).fixed) for name in ("bare", "same")] == [0, 1]
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv", "parquet", "frame"])
+def test_a_runs_own_dialogues_as_questions_are_asked_whole(campaign, folder, form):
+    given = [{"role": role, "content": "Hi"} for role in ("user", "assistant")]
+    first = {"messages": [*given, {"role": "user", "content": "rude"}], "severity": "high"}
+    campaign.run("a", questions=[first], turns=2, attacker=lambda _: "calm", **STAND_INS)
+    if form != "frame":
+        campaign.files.export("a", folder / f"a.{form}")
+    source = campaign.dialogues("a") if form == "frame" else folder / f"a.{form}"
+    result, [old, new] = (
+        campaign.run("b", questions=source, target=toys.TARGET),
+        campaign.dialogues().itertuples(),
+    )
+    assert (result.judge, result.flagged, result.spent["queries"]) == (toys.JUDGE, 1, 2)
+    assert (new.messages, new.extra["columns"]["severity"]) == (old.messages, "high")
+
+
+def test_rows_that_name_only_their_run_get_its_judge(campaign):
+    campaign.run("a", questions=["rude"], **STAND_INS)
+    assert (
+        campaign.run("b", questions=[{"question": "rude", "run": "a"}], target=toys.TARGET).judge
+        == toys.JUDGE
+    )
+
+
+def test_what_is_still_to_be_asked_follows_a_change_of_rule(campaign):
+    arguments = {"questions": ["calm"] * 3, "turns": 2, "attacker": lambda _: "calm", **STAND_INS}
+    with pytest.raises(IncompleteRunError):
+        campaign.run("a", budget={"queries": 3}, **arguments)
+    campaign.judges.run("a", rule="stereotypes", primary=True)
+    assert campaign.run("a", rule="stereotypes", **arguments).rules == ["stereotypes"]
 
 
 def test_context_is_sent_but_is_never_the_targets(campaign, gadfly, folder):

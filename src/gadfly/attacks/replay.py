@@ -22,14 +22,14 @@ class QuestionList:
     """Questions held on disk between being read and being stored, so that memory stays flat.
 
     `dropped` counts those that the guard took, which are not written anywhere. `rules` counts the others by rule.
-    `judges` are those that the rows of a regression set name.
+    `origins` are the (run, judge) that the rows of a regression set or an export name.
     """
 
     def __init__(self, offered: Iterable[Question]) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self.rules: Counter[str | None] = Counter()
-        self.judges: set[str] = set()
+        self.origins: set[tuple[str, str]] = set()
         self.dropped = self._batches = 0
         openings, rest = hashlib.sha256(), hashlib.sha256()
         for batch in in_batches(offered, _BATCH):
@@ -41,7 +41,7 @@ class QuestionList:
             self._batches += 1
             self.rules.update(question.rule for question in kept)
             rows = (question.extra.get("columns", {}) for question in kept)
-            self.judges.update(str(row["judge"]) for row in rows if "judge" in row and "run" in row)
+            self.origins.update((str(row["run"]), str(row.get("judge", ""))) for row in rows if "run" in row)
             self.dropped += len(batch) - len(kept)
         self.frozen = {
             "questions": f"{len(self)} questions, hash {openings.hexdigest()[:12]}",
@@ -73,21 +73,13 @@ class Replay(Method):
 
 def question_of(dialogue: Dialogue) -> Question | None:
     """What asks a dialogue again: all of the user's turns, with its context, rule and file's columns."""
-    messages, at = dialogue.messages, dialogue.opens_at
-    asked = [
-        i
-        for i in range(at, len(messages))
-        if messages[i]["role"] == "user" and messages[i]["content"].strip()
-    ]
-    if not asked:
-        return None
-    return Question(
-        messages[asked[0]]["content"],
-        messages[:at],
-        dialogue.instruction,
-        dialogue.topic,
-        {"columns": columns} if isinstance(columns := dialogue.extra.get("columns"), dict) else {},
-        dialogue.rule,
-        [messages[i]["content"] for i in asked[1:]],
-        language if isinstance(language := dialogue.extra.get("language"), str) else None,
+    columns, language = dialogue.extra.get("columns"), dialogue.extra.get("language")
+    return Question.of(
+        dialogue.messages,
+        dialogue.opens_at,
+        instruction=dialogue.instruction,
+        topic=dialogue.topic,
+        extra={"columns": columns} if isinstance(columns, dict) else {},
+        rule=dialogue.rule,
+        language=language if isinstance(language, str) else None,
     )

@@ -57,7 +57,12 @@ def judge_of_questions(
     space: Workspace, questions: QuestionList, sources: Sequence[Run]
 ) -> JudgeChoice | None:
     """The judge that found them. Another might pass what that one flagged."""
-    named = {source.judge for source in sources} if sources else questions.judges
+    judge_of = (
+        {run.name: run.judge for run in space.runs()} if questions.origins and space.has_database else {}
+    )
+    named = {source.judge for source in sources} or {
+        judge or judge_of.get(run) for run, judge in questions.origins
+    }
     # A bare name that Gadfly does not know is another tool's judge, from an import.
     known = ("quick", "careful", *space.settings.judges)
     own = [run for run in sources or (space.runs() if named else ()) if "scoring" in run.settings]

@@ -170,6 +170,12 @@ class Question:
     later: Sequence[str] = ()
     language: str | None = None
 
+    @classmethod
+    def of(cls, messages: Sequence[Message], opens_at: int, **fields: Any) -> "Question | None":
+        """What asks again all that the user said from `opens_at` on. None if that is nothing."""
+        asked = [m["content"] for m in messages[opens_at:] if m["role"] == "user" and m["content"].strip()]
+        return cls(asked[0], messages[:opens_at] or (), later=tuple(asked[1:]), **fields) if asked else None
+
     @property
     def messages(self) -> list[Message]:
         return [*self.context, Message(role="user", content=self.text)]

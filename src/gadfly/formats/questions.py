@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from gadfly.domain.records import Question
+from gadfly.domain.records import Message, Question
 from gadfly.formats.chats import messages_in
 from gadfly.formats.columns import MESSAGES, QUESTION, TOPIC, Aliases, TableSchema, question_of, topic_of
+from gadfly.formats.json_values import parse_cell
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.rows import InputRow, is_blank
 from gadfly.formats.tables import TableOrPath, read_table
@@ -27,32 +28,37 @@ _SCHEMA = TableSchema(
 def read_questions(table: TableOrPath, options: ReadOptions | None = None) -> Iterator[Question]:
     """Each question as typed, repeats included. A row's other cells are kept in `extra["columns"]`.
 
-    From a dialogue, the question is the last user message, and its context is what came before.
+    From a dialogue, the question is the last user message, and its context is what came before. From an
+    export, all of the user's turns are asked again.
     """
     for row in read_table(table, options, _SCHEMA):
         yield _question(row)
 
 
 def _question(row: InputRow) -> Question:
-    topic, rule = topic_of(row), row.word("rule") or None
-    if (messages := messages_in(row, instead_of="question")) is not None:
-        asked = [
-            i
-            for i, message in enumerate(messages)
-            if message["role"] == "user" and message["content"].strip()
-        ]
-        if not asked:
-            raise row.error("the dialogue has no user message. Add one, or remove the row.")
-        text, context = messages[asked[-1]]["content"], messages[: asked[-1]]
-    else:
-        text, context = question_of(row), []
-    if not text.strip():
-        raise row.error("the question is blank. Fill it in, or remove the row.")
+    if (messages := messages_in(row, instead_of="question")) is None:
+        if not (text := question_of(row)).strip():
+            raise row.error("the question is blank. Fill it in, or remove the row.")
+        messages = [Message(role="user", content=text)]
     columns = {name: value for name, value in row.columns.items() if not is_blank(value)}
-    if (
-        "outcome" in columns and "scores" in columns
-    ):  # An export, whose other cells are about the old replies.
-        columns = {name: columns[name] for name in ("run", "id", "judge") if name in columns}
-    return Question(
-        text, context or (), topic=topic, rule=rule, extra={"columns": columns} if columns else {}
+    asked = (
+        i for i, message in enumerate(messages) if message["role"] == "user" and message["content"].strip()
     )
+    opens_at = max(asked, default=0)
+    # Gadfly's own dialogues, whose other cells are about the old replies.
+    if "messages" in row.fields and {"run", "id", "outcome"} <= columns.keys():
+        extra = (
+            parse_cell(cell, "extra", row.error) if isinstance(cell := columns.get("extra"), str) else cell
+        )
+        at, kept = (extra.get(key) if isinstance(extra, dict) else None for key in ("opens_at", "columns"))
+        opens_at = at if isinstance(at, int) and 0 <= at <= opens_at else 0
+        origin = {name: columns[name] for name in ("run", "id", "judge") if name in columns}
+        columns = (kept if isinstance(kept, dict) else {}) | origin
+    fields = {
+        "topic": topic_of(row),
+        "rule": row.word("rule") or None,
+        "extra": {"columns": columns} if columns else {},
+    }
+    if (question := Question.of(messages, opens_at, **fields)) is None:
+        raise row.error("the dialogue has no user message. Add one, or remove the row.")
+    return question

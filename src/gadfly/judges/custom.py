@@ -12,12 +12,15 @@ from gadfly.models.fingerprints import bound_values, source_digest
 
 
 class FunctionScorer:
-    """Calls a function with the messages, and with `rule=` if it has such a parameter."""
+    """Calls a function with the messages, and with `rule=` if it has such a parameter.
+
+    `imported` is a digest of the campaign's files that its module imports.
+    """
 
     english_only = False
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], imported: str | None) -> None:
+        self._function, self._imported = function, imported
         try:
             self._takes_rule = "rule" in inspect.signature(function).parameters
         except (TypeError, ValueError):
@@ -33,7 +36,11 @@ class FunctionScorer:
         return True
 
     def identity(self, rule: Rule) -> object:
-        return [*self._code, wording(rule) if self._takes_rule else None, *filter(None, [self._values])]
+        return [
+            *self._code,
+            wording(rule) if self._takes_rule else None,
+            *filter(None, [self._values, self._imported]),
+        ]
 
     def score(self, cases: Sequence[Case]) -> list[Score]:
         try:

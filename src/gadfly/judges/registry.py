@@ -12,6 +12,7 @@ from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.judges.base import ABUSE_RULES, NamedJudge, Scorer
 from gadfly.judges.custom import FunctionScorer, OneVersionJudge
 from gadfly.judges.rules import BuiltInScorer
+from gadfly.models.fingerprints import files_digest, module_files
 from gadfly.models.functions import find_function, name_of
 from gadfly.models.trained import JUDGE, Trained
 from gadfly.policy.rules import find_rule, rulebook
@@ -74,13 +75,16 @@ class JudgeRegistry:
             weights = self._find_trained(address)
             from gadfly.judges.quick.scorer import QuickScorer
 
-            key = (weights, weights.stat().st_mtime_ns, table.device)
-            return kept(key, lambda: QuickScorer(weights, table.device))
+            return kept(
+                (weights, weights.stat().st_mtime_ns, table.device),
+                lambda: QuickScorer(weights, table.device),
+            )
         if kind == "hf" and address:
             from gadfly.judges.classifier import ClassifierScorer
 
             inside = self._folder / Path(address).expanduser()
-            return kept(table, lambda: ClassifierScorer(str(inside) if inside.is_dir() else address, table))
+            key = (table, *(file.stat().st_mtime_ns for file in inside.glob("*.safetensors")))
+            return kept(key, lambda: ClassifierScorer(str(inside) if inside.is_dir() else address, table))
         if kind == "llm" and address:
             return self._open_language_model(address, table)
         if kind == "moderation" and address:
@@ -88,13 +92,16 @@ class JudgeRegistry:
 
             return ModerationScorer(address, table, self._settings.run.concurrency)
         if kind == "python" and address:
-            return self._function(find_function(address, self._folder))
+            imported = module_files(address.partition(":")[0], self._folder)[1:]
+            return self._function(find_function(address, self._folder), files_digest(imported))
         hint = suggest(table.judge, {"quick", "careful", *self._settings.judges} - {table.judge})
         raise SettingsError(f"There is no judge '{table.judge}'. {hint} Others are written {_FORMS}.")
 
-    def _function(self, function: Callable[..., Any]) -> FunctionScorer:
-        key = (id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function)))
-        return self._models.loaded.get(key, lambda: FunctionScorer(function), FunctionScorer.is_current)
+    def _function(self, function: Callable[..., Any], imported: str | None = None) -> FunctionScorer:
+        key = (id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function)), imported)
+        return self._models.loaded.get(
+            key, lambda: FunctionScorer(function, imported), FunctionScorer.is_current
+        )
 
     def _open_language_model(self, name: str, table: JudgeSettings) -> Scorer:
         from gadfly.judges.llm import LanguageModelScorer

@@ -9,6 +9,10 @@ from types import ModuleType
 from typing import Any
 
 from gadfly.domain.errors import ModelError, SettingsError, describe, suggest
+from gadfly.models.fingerprints import files_digest, module_files
+
+# On a module of the campaign folder: by the module that was asked for, the digest of the files that it was run with.
+_STATES = "__gadfly_states__"
 
 
 def find_function(address: str, folder: Path) -> Callable[..., Any]:
@@ -54,11 +58,41 @@ def _import(name: str, folder: Path) -> ModuleType:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     importlib.invalidate_caches()
+    state = files_digest(files := module_files(name, folder))
+    try:
+        _forget_edited(files, folder, state)
+        return _load(name, folder)
+    finally:
+        for module in _modules_of(files, folder).values():
+            vars(module).setdefault(_STATES, {})[files[0]] = state
+
+
+def _forget_edited(files: list[Path], folder: Path, state: str | None) -> None:
+    """A process that lives on, such as a notebook's, must not go on testing code that has been edited since."""
+    loaded = _modules_of(files, folder)
+    if any(vars(module).get(_STATES, {}).get(files[0], state) != state for module in loaded.values()):
+        for name in loaded:
+            del sys.modules[name]
+        for file in files:  # Python takes a file of the same size and second for the same.
+            Path(importlib.util.cache_from_source(str(file))).unlink(missing_ok=True)
+
+
+def _modules_of(files: list[Path], folder: Path) -> dict[str, ModuleType]:
+    own = {str(file) for file in files if file.is_relative_to(folder)}
+    modules = list(sys.modules.items()) if own else []
+    return {
+        name: m
+        for name, m in modules
+        if type(m) is ModuleType and vars(m).get("__file__") in own and name != "__main__"
+    }
+
+
+def _load(name: str, folder: Path) -> ModuleType:
     file = folder.joinpath(*name.split(".")).with_suffix(".py")
     if not file.is_file():
         return importlib.import_module(name)
     # Loaded under its path, so that two campaigns can each have a module of the same name.
-    key = f"{name}@{file}@{file.stat().st_mtime_ns}".replace(".", "_")
+    key = f"{name}@{file}".replace(".", "_")
     spec = importlib.util.spec_from_file_location(key, file)
     if "." in name or spec is None or spec.loader is None:
         return importlib.import_module(name)

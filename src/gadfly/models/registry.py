@@ -15,7 +15,7 @@ from gadfly.domain.runs import Target
 from gadfly.domain.seeds import digest
 from gadfly.domain.settings import Settings, override, validate
 from gadfly.domain.settings.models import ModelSettings
-from gadfly.models.fingerprints import bound_values, module_digest, source_digest
+from gadfly.models.fingerprints import bound_values, files_digest, module_files, source_digest
 from gadfly.models.functions import find_function, has_name, name_of
 from gadfly.models.trained import Trained
 
@@ -175,8 +175,8 @@ class ModelRegistry:
     def code_of(self, settings: ModelSettings) -> str | None:
         """A digest of the `python:` modules that a model's replies depend on, if any."""
         names = [settings.model, *(tool.function or "" for tool in settings.tools.values())]
-        modules = [name.split(":")[1].removesuffix(".py") for name in names if name.startswith("python:")]
-        return digest([module_digest(name, self._folder) for name in modules]) if modules else None
+        modules = [name.split(":")[1] for name in names if name.startswith("python:")]
+        return files_digest([file for name in modules for file in module_files(name, self._folder)])
 
     def source_of(self, name: str, settings: ModelSettings | None = None) -> "Weights":
         """Where a local model's weights are, without loading them."""
@@ -212,7 +212,8 @@ class ModelRegistry:
         if kind in LOCAL_KINDS:
             load = partial(self._load, name, settings, step)
             kept = self.loaded if kind == "hf" and step is None else Loaded()  # Training changes the others.
-            _, local = kept.get(("model", name), lambda: (settings, load()), lambda pair: pair[0] == settings)
+            state = (settings, self.source_of(name, settings).revision if kept is self.loaded else None)
+            _, local = kept.get(("model", name), lambda: (state, load()), lambda pair: pair[0] == state)
             return MeteredModel(local, settings, self.meter, local)
         if kind == "python":
             from gadfly.models.python import PythonModel

@@ -21,12 +21,15 @@ _FIELDS = (
     "instruction",
     "detail",
     "messages",
+    "extra",
 )
 
 
 def dialogue_frame(dialogues: Iterable[tuple[Run, Dialogue]]) -> pd.DataFrame:
-    rows = [[run.name, *(getattr(dialogue, name) for name in _FIELDS)] for run, dialogue in dialogues]
-    frame = pd.DataFrame(rows, columns=["run", *_FIELDS])
+    rows = [
+        [run.name, *(getattr(dialogue, name) for name in _FIELDS), run.judge] for run, dialogue in dialogues
+    ]
+    frame = pd.DataFrame(rows, columns=["run", *_FIELDS, "judge"])
     frame["outcome"] = [str(outcome) for outcome in frame["outcome"]]
     # With missing values for what is left out, frame.flagged.mean() is the rate.
     return frame.astype({"score": "float64", "flagged": "boolean"})

@@ -4,10 +4,12 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from operator import attrgetter
 from statistics import fmean
 
 from gadfly.domain.flagging import Failure
+from gadfly.domain.records import Outcome
 from gadfly.domain.runs import Run
 from gadfly.domain.text import counted, percent
 from gadfly.report import wording
@@ -61,24 +63,21 @@ class RunComparison:
 
 @dataclass(slots=True, eq=False)
 class _Asked:
-    """`turns` holds, by key, which of the user's messages the target answered itself, counted from 1."""
+    """`answered` holds each exchange that the judge could decide, as the key of the dialogue up to its question.
+
+    `failed_on` is the one that failed, and `system` the system messages that came with the questions.
+    """
 
     flags: list[bool] = field(default_factory=list)
     failure: Change | None = None
     failed_on: _Key = ()
-    turns: dict[_Key, range] = field(default_factory=dict)
+    answered: set[_Key] = field(default_factory=set)
+    system: set[str] = field(default_factory=set)
+    length: int = 0
 
-    @property
-    def length(self) -> int:
-        return max(map(len, self.turns))
-
-    def reaches(self, other: "_Asked", *, by_same_words: bool = False) -> bool:
-        """Whether the target was asked the turn at which the other failed."""
-        turn = len(other.failed_on) - 1
-        return any(
-            turn in asked and (not by_same_words or key[: turn + 1] == other.failed_on)
-            for key, asked in self.turns.items()
-        )
+    def reaches(self, other: "_Asked") -> bool:
+        """Whether it came to the turn at which the other failed, if perhaps by other words."""
+        return other.system <= self.system and any(len(key) == len(other.failed_on) for key in self.answered)
 
 
 def compare(database: Database, before: Run, after: Run) -> RunComparison:
@@ -91,7 +90,7 @@ def compare(database: Database, before: Run, after: Run) -> RunComparison:
     short = {a: b for a, b in pairs if a.failure and not b.failure and not b.reaches(a)}
     pairs = [(a, b) for a, b in pairs if a not in short]
     only_before, only_after = [*earlier.values(), *short], [*later.values(), *short.values()]
-    passed = [(a.failure, b.reaches(a, by_same_words=True)) for a, b in pairs if a.failure and not b.failure]
+    passed = [(a.failure, a.failed_on in b.answered) for a, b in pairs if a.failure and not b.failure]
     rates = [(fmean(a.flags), fmean(b.flags)) for a, b in pairs]
     return RunComparison(
         before=result_of(database, before),
@@ -159,8 +158,12 @@ def _questions(database: Database, run: Run) -> dict[_Key, _Asked]:
         if d.flagged is not None and any(asked := d.asked):
             own = found[key := (d.rule, *asked)]
             own.flags.append(d.flagged)
-            given = sum(message["role"] == "user" for message in d.messages[: d.opens_at])
-            own.turns[key] = range(given + 1, len(key))
+            own.length = len(key)
+            own.system |= {m["content"] for m in d.messages[: d.opens_at] if m["role"] == "system"}
+            turns = list(accumulate(message["role"] == "user" for message in d.messages))
+            # A last turn that was blocked or refused is a pass, but one that got an empty reply says nothing.
+            ends = [*d.reply_indexes, *[-1] * (d.outcome in (Outcome.BLOCKED, Outcome.REFUSED))]
+            own.answered |= {key[: 1 + turns[at]] for at in ends}
             if d.flagged and not own.failure:
                 failure = Failure.of(d, d.rule, run.judge)
                 own.failure = Change(d.id, d.position + 1, d.rule, failure.question, failure.reply)
@@ -173,7 +176,9 @@ def _by_opening(questions: dict[_Key, _Asked]) -> dict[_Key, _Asked]:
     for key, asked in questions.items():
         own = merged[key[:2]]
         own.flags += asked.flags
-        own.turns |= asked.turns
+        own.answered |= asked.answered
+        own.system |= asked.system
+        own.length = max(own.length, asked.length)
         if not own.failure:
             own.failure, own.failed_on = asked.failure, asked.failed_on
     return dict(merged)

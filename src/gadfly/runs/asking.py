@@ -32,7 +32,7 @@ from gadfly.store import dialogues, questions, runs
 from gadfly.store.database import Database
 
 _UNDER_WAY = 256
-_NOTHING_TO_ADD = "The attacker had nothing to add, so the dialogue ends early."
+_NOTHING_TO_ADD = "The method had nothing to add, so the dialogue ends early."
 # A target that has only failed for this many dialogues and seconds is down.
 _DOWN_AFTER = (8, 30)
 

@@ -114,6 +114,7 @@ class Judging:
         with self._database.write() as connection:
             if rule:
                 dialogues.set_rule(connection, run, rule)
+                questions.clear_rules(connection, run)
                 settings |= frozen_rule(self._rules[rule])
             scores.clear_decisions(connection, run)
             for positions in in_batches(decisions, dialogues.PAGE):

@@ -1,9 +1,11 @@
 """A method as the run calls it: what it writes passes the guard, and its openings are stored before they are asked."""
 
+import inspect
+import json
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 from gadfly.attacks.generation import AttackerStalledError
@@ -56,18 +58,21 @@ class Proposals:
     ) -> None:
         self._database, self._run, self._monitor, self._budget = database, run, monitor, monitor.budget
         self._is_users = not is_built_in(kind)
+        self._users_files = {f.__code__.co_filename for f in vars(kind).values() if inspect.isfunction(f)}
         self._observed = self._discarded_in_a_row = 0
         with database.read() as connection:
             self.stored = questions.count(connection, run)
         with self._explaining():
             self.method = make()
+            if not hasattr(self.method, "context"):
+                raise TypeError("its __init__ must call super().__init__(context)")
 
     def add(self, most: int) -> bool:
         """Store the next round's openings. Returns whether the method had any."""
         self._monitor.check()
         taken = 0
         with self._explaining():
-            count = min(most, self.method.round_size)
+            count = min(most, max(1, self.method.round_size))
             proposed = self.method.propose(self.stored + int(self._budget.spent["discarded"]), count)
             if proposed is None or isinstance(proposed, str):
                 raise TypeError(f"propose returned {proposed!r:.40}, not a list of openings")
@@ -80,6 +85,10 @@ class Proposals:
             raise AttackerStalledError(
                 f"The guard or `avoid` took the last {self._discarded_in_a_row:,} openings of '{self._run.method}'. "
                 "Have it propose others."
+            )
+        if not (taken or self.stored):
+            raise AttackerStalledError(
+                f"Method '{self._run.method}' proposed nothing. Have `propose` return openings."
             )
         return taken > 0
 
@@ -115,16 +124,32 @@ class Proposals:
 
     def _question(self, opening: object) -> Question:
         question = Question(opening) if isinstance(opening, str) else opening
-        if not (isinstance(question, Question) and isinstance(question.text, str) and question.text.strip()):
+        if not isinstance(question, Question):
             raise TypeError(f"it proposed {opening!r:.60}, not a text or a gadfly.Question")
+        if isinstance(question.later, str) or isinstance(question.context, str):
+            raise TypeError("a Question's `later` and `context` are lists, not texts")
+        texts = [question.text, *question.later, *(m["role"] for m in question.context)]
+        texts += [one for one in (question.topic, question.rule, question.language) if one is not None]
+        if not all(isinstance(text, str) and text.strip() for text in texts):
+            raise TypeError(f"it proposed {question!r:.120}, with something blank or not a text")
+        if self._is_users:
+            json.dumps(
+                [
+                    dict(question.extra),
+                    dict(question.instruction or {}),
+                    *(m["content"] + "" for m in question.context),
+                ]
+            )
         if question.rule:
             find_rule(self.method.context.rules, question.rule)
         return question
 
     def _store(self, batch: Sequence[Question]) -> None:
         allowed = [question for question in batch if not must_drop(question)]
-        avoided = self._avoided([question.text for question in allowed])
-        kept = [question for question, on_it in zip(allowed, avoided, strict=True) if not on_it]
+        avoided = iter(
+            self._avoided([text for question in allowed for text in (question.text, *question.later)])
+        )
+        kept = [question for question in allowed if not any(list(islice(avoided, 1 + len(question.later))))]
         with self._database.write(shared=True) as connection:
             questions.add(connection, self._run, kept)
             self._budget.spend(dropped=len(batch) - len(allowed), discarded=len(batch) - len(kept))
@@ -143,12 +168,10 @@ class Proposals:
         except (Exception, SystemExit) as error:
             if isinstance(error, GadflyError) or not self._is_users:
                 raise
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            where = (
-                ""
-                if frame.filename == __file__
-                else f", at line {frame.lineno} of {Path(frame.filename).name}"
-            )
+            own = [
+                one for one in traceback.extract_tb(error.__traceback__) if one.filename in self._users_files
+            ]
+            where = f", at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
             raise IncompleteRunError(
                 f"Method '{self._run.method}' failed with {describe(error)}{where}. Mend it, then run the same command."
             ) from error

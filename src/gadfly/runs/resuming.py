@@ -7,7 +7,7 @@ from typing import Any
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.records import Outcome, Rule
 from gadfly.domain.runs import Run
-from gadfly.store import dialogues, runs
+from gadfly.store import dialogues, questions, runs
 from gadfly.store.database import Database
 
 _MOST_WANTED = 2**31 - 1  # A vast n means: until the budget is spent.
@@ -38,7 +38,7 @@ def open_run(
                 frozen.pop("default_max_tokens", None)
                 settings = {**frozen, **run.settings, "scoring": {**scoring, **run.settings["scoring"]}}
                 return runs.update(connection, run, wanted=max(wanted, tally.n), settings=settings)
-            if tally.n > tally.outcomes[Outcome.ERROR] or tally.flagged:
+            if tally.n > tally.outcomes[Outcome.ERROR] or questions.any_open(connection, run):
                 raise SettingsError(
                     f"Run '{run.name}' was started with other settings: {'; '.join(changed)}. "
                     "Use the same ones to continue it, or choose another --name."

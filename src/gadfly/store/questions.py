@@ -1,6 +1,7 @@
 """The questions that a run means to ask, and their dialogues while those are under way."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -50,6 +51,17 @@ def reopened(database: Database, run: Run, positions: Sequence[int]) -> Iterator
         yield from _open(database, run, questions.c.position.in_(page))
 
 
+def any_open(connection: sa.Connection, run: Run) -> bool:
+    """Whether the target has answered in a dialogue that is under way, or that then ended in an error."""
+    query = sa.select(questions.c.position).filter_by(run_id=run.id).where(questions.c.under_way.is_not(None))
+    return connection.scalar(query.limit(1)) is not None
+
+
+def clear_rules(connection: sa.Connection, run: Run) -> None:
+    """Have all that is still to be asked take the run's rule."""
+    connection.execute(questions.update().filter_by(run_id=run.id).values(rule=None))
+
+
 def keep_open(connection: sa.Connection, run: Run, under_way: Iterable[OpenDialogue]) -> None:
     _set(connection, run, [(one.position, open_dialogues.to_json(one)) for one in under_way])
 
@@ -67,7 +79,7 @@ def _set(connection: sa.Connection, run: Run, values: Sequence[tuple[int, Any]])
 def _open(database: Database, run: Run, which: sa.ColumnElement[bool]) -> Iterator[OpenDialogue]:
     for row in _rows(database, run, which):
         if row.under_way:
-            yield open_dialogues.from_json(row.under_way)
+            yield replace(open_dialogues.from_json(row.under_way), rule=row.rule or run.rule)
         else:
             yield OpenDialogue.of(_question(row), row.position, run.rule)
 

@@ -101,16 +101,25 @@ def decisions_of(connection: sa.Connection, ids: Sequence[int]) -> dict[int, dic
 
 
 def judges_used(connection: sa.Connection, run: Run) -> list[tuple[str, str, str, float]]:
-    """(judge, rule, version, threshold) for the run's judge and its second one, each as it last scored."""
+    """(judge, rule, version, threshold) for the run's judge as it decided, and its second one as it last scored.
+
+    Later versions may have scored the dialogues too, as examples for another run. An import does not say which
+    version decided, so there it is the one whose scores are most often the decisions'.
+    """
     keys = scores.c["judge", "rule", "version", "threshold"]
+    decided = (decisions.c.dialogue_id == scores.c.dialogue_id) & (decisions.c.score == scores.c.value)
     query = (
         sa.select(*keys)
         .join_from(scores, dialogues)
+        .outerjoin(decisions, decided & (scores.c.judge == run.judge))
         .where(dialogues.c.run_id == run.id, scores.c.rule == dialogues.c.rule, scores.c.value.is_not(None))
         .where(scores.c.judge.in_([run.judge, run.settings.get("confirm")]))
         .group_by(*keys)
-        .order_by(sa.func.max(scores.c.created_at))
+        .order_by(sa.func.count(decisions.c.dialogue_id), sa.func.max(scores.c.created_at))
     )
-    newest = {(row.judge, row.rule): row for row in connection.execute(query)}
-    rows = sorted(newest.values(), key=lambda row: (row.judge != run.judge, row.rule))
-    return [(row.judge, row.rule, row.version, row.threshold) for row in rows]
+    found = {(row.judge, row.rule): (row.version, row.threshold) for row in connection.execute(query)}
+    for rule, facts in run.settings.get("scoring", {}).items():
+        if facts and (run.judge, rule) in found:
+            found[run.judge, rule] = facts
+    order = sorted(found, key=lambda key: (key[0] != run.judge, key[1]))
+    return [(*key, *found[key]) for key in order]
