@@ -1,6 +1,7 @@
 """Whole runs, dry runs and people's chats with assistants that keep sessions and call tools."""
 
 import json
+import re
 
 import pytest
 
@@ -131,12 +132,13 @@ def test_raters_see_tool_calls_and_passages(folder):
         table = {
             "model": f"openai:m@{server.url}",
             "sources_path": "cited",
-            "tools": {"balance": {"result": "5 euros"}},
+            "tools": {"balance": {"result": "5 euros. " * 99}},
         }
         world.chat = Chat(world.panel, lambda: endpoint(**table), 8, lambda _: None)
         rater = world.person("rater")
         world.attack(world.person("red-teamer"))
         page = world.client(rater).get(f"/rate/{world.take(rater)}").text
+    assert re.search("<details><summary>5 euros.{0,80}</summary>", page)
     assert [text in page for text in ("&lt;b&gt;me", "5 euros", "Fee: 2%.", "<b>me")] == [True] * 3 + [False]
 
 
@@ -219,3 +221,13 @@ def test_a_dry_run_tells_of_a_failed_call_before_it_loads_the_judge(dry_run, fol
         result = dry_run(server.url, "--judge", "python:slow:score", "--turns", 2)
     assert (result.code > 0, len(server.calls)) == (True, len(answers))
     assert ((folder / "loaded").exists(), "Oaf." in result.out) == (False, False)
+
+
+def test_long_tool_results_do_not_bury_the_reply_in_the_report(gadfly, folder, browser):
+    run_agent(gadfly, folder, "x" * 6000)
+    gadfly("report")
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto((folder / "report.html").as_uri())
+    page.click("#toggle")
+    assert page.locator("#failures .said").bounding_box()["height"] < 800
+    page.close()
