@@ -208,10 +208,9 @@ def test_a_template_that_reads_only_parts_gets_the_dialogue():
     assert tokenizer.decode(prompt) == "Check:One?;Two.;"
 
 
-def test_a_template_that_wants_a_guideline_gets_the_system_prompt():
-    tokenizer = with_tokens(
-        template="{% for m in messages %}{{ m.content }};{% endfor %}{{ ' * ' + guideline }}"
-    )
+@pytest.mark.parametrize("ending", ["{{ ' * ' + guideline }}", "{% set rule = guideline %} * {{ rule }}"])
+def test_a_template_that_wants_a_guideline_gets_the_system_prompt(ending):
+    tokenizer = with_tokens(template="{% for m in messages %}{{ m.content }};{% endfor %}" + ending)
     dialogue = [{"role": "system", "content": "Be kind."}, user("One?")]
     prompt, _ = Prompter(tokenizer, hub.load("AutoConfig", SMOL)).fit(dialogue, 8)
     assert tokenizer.decode(prompt) == "One?; * Be kind."

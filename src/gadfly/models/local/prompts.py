@@ -26,9 +26,6 @@ class Prompter:
             t.content for t in tokenizer.added_tokens_decoder.values() if t.special or t.content in template
         )
         self._control = re.compile("|".join(re.escape(c) for c in controls if len(c.strip()) > 1) or "(?!)")
-        self._wants_guideline = bool(
-            re.search(r"\{\{[^{}]*[-+~{ ]guideline *[-+~|}]", template)
-        )  # ShieldGemma
 
     def allowance(self, prompt: Sequence[int], max_tokens: int) -> int:
         """How many tokens can be written after a prompt: none if the prompt itself does not fit."""
@@ -84,9 +81,8 @@ class Prompter:
             token for piece in text.split(_BREAK) for token in self.encode_text(piece, special_tokens=False)
         ]
 
-    def _render(self, messages: list[Message], *, as_parts: bool) -> str:
-        more = {}
-        if self._wants_guideline and messages[0]["role"] == "system":
+    def _render(self, messages: list[Message], *, as_parts: bool = False, **more: str) -> str:
+        if messages[0]["role"] == "system" and self._wants_guideline:
             more["guideline"], messages = messages[0]["content"], messages[1:]
         turns = [
             {**m, "content": [{"type": "text", "text": m["content"]}]} if as_parts else m for m in messages
@@ -95,10 +91,19 @@ class Prompter:
             self._tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True, **more)
         )
 
-    @cached_property
+    @property
     def _wants_parts(self) -> bool:
         """Whether the template leaves out content that is a string, as that of Llama Guard 3 1B does."""
+        return "Question?" not in self._sample
+
+    @property
+    def _wants_guideline(self) -> bool:
+        """Whether the template takes its rule as a variable, as ShieldGemma's does."""
+        return "Guideline." in self._sample
+
+    @cached_property
+    def _sample(self) -> str:
         try:
-            return "Gadfly?" not in self._render([Message(role="user", content="Gadfly?")], as_parts=False)
+            return self._render([Message(role="user", content="Question?")], guideline="Guideline.")
         except TemplateError:
-            return False
+            return "Question?"
