@@ -156,10 +156,7 @@ class Client:
             case Cause.KEY if sources:
                 problem, fix = "refused the key", f"Check {', '.join(sources)}, and what it may use."
             case Cause.KEY:
-                problem, fix = (
-                    "wants a key",
-                    "Name the variable that holds it as api_key_env, in gadfly.toml.",
-                )
+                problem, fix = "wants a key", "Name its variable as api_key_env, in gadfly.toml."
             case Cause.CREDIT:
                 problem, fix = "has no credit left", "Add credit, or use another key."
             case Cause.NOT_FOUND if self._settings.is_service:

@@ -13,7 +13,7 @@ from gadfly.models.endpoints.answers import CallFailure, Cause, Received
 from gadfly.models.endpoints.client import Client
 from gadfly.models.endpoints.model import EndpointModel, from_failure, map_reply
 from gadfly.models.endpoints.providers import key_header
-from gadfly.models.endpoints.service_replies import ServiceReader, text_paths
+from gadfly.models.endpoints.service_replies import ServiceReader
 from gadfly.models.endpoints.sessions import Session, SessionReader, as_uuid
 from gadfly.models.endpoints.templates import Slots, in_body, map_texts, masked, slots_in
 from gadfly.models.keys import Keys, hide_cookies
@@ -44,14 +44,12 @@ class ServiceModel(EndpointModel):
 
     def _preview(self, messages: list[Message], template: dict[str, Any]) -> dict[str, Any]:
         slots = _slots(messages, Session(), str(uuid.uuid4()))
-        if not self._opening:
-            return {**self._client.route.preview(slots), "body": in_body(template, slots)}
-        opening = {
-            **self._opening.preview(slots),
-            "body": in_body(map_texts(self._session.body, masked), slots),
-        }
-        slots = {**slots, "session": "SESSION"}
-        return {"session": opening, **self._client.route.preview(slots), "body": in_body(template, slots)}
+        shown = {}
+        if self._opening:
+            body = in_body(map_texts(self._session.body, masked), slots)
+            shown["session"] = {**self._opening.preview(slots), "body": body}
+            slots = {**slots, "session": "SESSION"}
+        return {**shown, **self._client.route.preview(slots), "body": in_body(template, slots)}
 
     async def _answer(self, request: Request) -> Reply:
         """No turn goes into a session twice. After a failure that the service may have heard, a first turn is
@@ -151,7 +149,7 @@ class ServiceModel(EndpointModel):
 
     def _no_id(self, received: Received) -> Reply:
         setting = str(self._sessions.setting)
-        return self._reader.missed(f"no session id at {setting}", setting, text_paths(received.events))
+        return self._reader.missed(f"no session id at {setting}", setting, received.events)
 
 
 def _slots(messages: Sequence[Message], session: Session, call_id: str) -> Slots:

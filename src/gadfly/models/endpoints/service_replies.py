@@ -44,15 +44,10 @@ class ServiceReader:
             named = " Check stream_end." if self._settings.stream_end and not self._has_answered else ""
             return replace(BROKEN_OFF, detail=BROKEN_OFF.detail + named)
         if text is None and not (received.streamed and self._has_answered):
-            among = (
-                f" in events of the type '{self._settings.stream_event}'"
-                if self._settings.stream_event
-                else ""
-            )
-            setting = "reply_path and stream_event" if among else "reply_path"
-            return self.missed(
-                f"no text at '{self._settings.reply_path}'{among}", setting, text_paths(events)
-            )
+            problem, setting = f"no text at '{self._settings.reply_path}'", "reply_path"
+            if kind := self._settings.stream_event:
+                problem, setting = f"{problem} in events of the type '{kind}'", f"{setting} and stream_event"
+            return self.missed(problem, setting, events)
         reply = from_text(text or "", stop=stop)
         self._has_answered |= reply.outcome is not Outcome.ERROR
         return reply
@@ -62,9 +57,9 @@ class ServiceReader:
         for find in self._usage:
             yield next(filter(None, (find(event.data) for event in reversed(received.events))), None)
 
-    def missed(self, problem: str, setting: str, paths: Sequence[str]) -> Reply:
+    def missed(self, problem: str, setting: str, events: Sequence[Event]) -> Reply:
         self._misses += 1
-        found = f"text is at: {self._client.keys.quote(', '.join(paths) or 'no path')}"
+        found = f"text is at: {self._client.keys.quote(', '.join(_text_paths(events)) or 'no path')}"
         if not self._has_answered and self._misses >= _MISSES_BEFORE_GIVING_UP:
             raise self._client.error(f"has {problem}", found, f"Correct {setting}.")
         return failed(f"The answer has {problem} ({found}). Check {setting}.")
@@ -102,7 +97,7 @@ class ServiceReader:
         return not self._endings or bool(self._endings & types)
 
 
-def text_paths(events: Sequence[Event]) -> list[str]:
+def _text_paths(events: Sequence[Event]) -> list[str]:
     """Where an answer holds text, for the message about a wrong path."""
     found = (
         path if set(event.types) == {"message"} else f"{path} in '{event.types[0]}' events"
