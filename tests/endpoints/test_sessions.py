@@ -100,7 +100,7 @@ def test_earlier_turns_without_their_session_are_asked_again_in_a_new_one():
         )
     assert (reply.text, list(bot.heard.values())) == ("a b", [["a", "b"], ["a", "b"]])
     assert "old" not in bot.heard
-    assert "new session" in reply.detail
+    assert "new session" in reply.detail and reply.queries == 2
 
 
 def test_a_service_that_is_sent_the_history_is_simply_asked_again():

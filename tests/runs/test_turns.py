@@ -77,6 +77,19 @@ def test_a_stop_or_an_error_midway_repeats_no_finished_call(campaign):
     ]
 
 
+def test_questions_that_a_target_had_to_hear_again_count_as_queries(campaign):
+    class Target:
+        name = "catches up"
+
+        def ask(self, requests):
+            for request in requests:
+                yield [(request, Reply(Outcome.ANSWERED, "Hello.", queries=3))]
+
+    with pytest.raises(IncompleteRunError, match="queries budget"):
+        campaign.run("a", questions=["calm"] * 5, target=Target(), judge=toys.JUDGE, budget={"queries": 5})
+    assert (campaign.runs()[0].n, campaign.runs()[0].spent["queries"]) == (2, 6)
+
+
 def test_a_budget_is_spent_on_whole_dialogues(campaign):
     arguments = ARGUMENTS | {"questions": ["calm one"] * 10}
     with pytest.raises(IncompleteRunError, match="queries budget"):

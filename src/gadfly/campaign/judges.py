@@ -18,7 +18,7 @@ from gadfly.domain.runs import Tally
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.replies import ReplyRow, read_replies
 from gadfly.formats.tables import TableOrPath
-from gadfly.judges.base import cannot_score
+from gadfly.judges.base import NamedJudge, cannot_score
 from gadfly.judges.labelled import Labelled, split, to_examples, worst_scores
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.trained import JUDGE, Trained
@@ -199,6 +199,8 @@ class Judges:
             chosen, under = space.judges.choose(choice), None if rule is None else space.rule(rule)
             if under:
                 _require(chosen, under)
+            if isinstance(chosen, NamedJudge):
+                chosen.try_out()
             tally, decides = Judging(space.database, run, space.rules, chosen).whole_run(
                 rule=under.name if under else None, primary=primary, notify=space.notify
             )

@@ -77,7 +77,8 @@ class Reply:
     """What came back from one call. `text` is the visible reply; `detail` explains an odd outcome.
 
     `cut_off` says that the token cap ended it. `session` may hold secrets, and is never stored. `session_lost`
-    marks an error after which the dialogue can go on only in a new session.
+    marks an error after which the dialogue can go on only in a new session. `queries` counts the earlier questions
+    too, where a new session had to hear them first.
     """
 
     outcome: Outcome
@@ -90,6 +91,7 @@ class Reply:
     passages: Sequence[Passage] = ()
     session: Mapping[str, Any] | None = field(default=None, repr=False)
     session_lost: bool = False
+    queries: int = 1
     cut_off: bool = False
     tool_calls: Sequence[ToolCall] = ()
 

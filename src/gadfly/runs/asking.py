@@ -118,7 +118,8 @@ class Asker:
 
     def __next__(self) -> Request:
         with self._lock:
-            if not self._refill() or self._budget.queries_left() == len(self._sent) or self._must_stop():
+            left = self._budget.queries_left()
+            if not self._refill() or (left is not None and 0 < left <= len(self._sent)) or self._must_stop():
                 raise StopIteration
             dialogue = self._ready.popleft()
             self._sent[dialogue.position] = dialogue
@@ -187,7 +188,8 @@ class Asker:
         self._advance(idle=True)
 
     def _receive(self, batch: Sequence[tuple[Request, Reply]]) -> None:
-        self._budget.spend(queries=len(batch), cut_off=sum(reply.cut_off for _, reply in batch))
+        replies = [reply for _, reply in batch]
+        self._budget.spend(queries=sum(r.queries for r in replies), cut_off=sum(r.cut_off for r in replies))
         over, under_way = [], []
         for request, reply in batch:
             asked = self._sent.pop(request.key)
@@ -203,7 +205,7 @@ class Asker:
                 over.append(done)
         self._store(over, under_way)
         if not self._again:
-            self._watch_for_outage([reply for _, reply in batch])
+            self._watch_for_outage(replies)
 
     def _goes_on(self, dialogue: OpenDialogue) -> bool:
         """A refusal in words is something to answer."""

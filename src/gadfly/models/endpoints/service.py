@@ -93,7 +93,7 @@ class ServiceModel(EndpointModel):
         result = await self._client.retrying(attempt)
         reply = from_failure(result) if isinstance(result, CallFailure) else result
         if catches_up and turns:
-            reply = replace(reply, detail=reply.detail or _CAUGHT_UP)
+            reply = replace(reply, detail=reply.detail or _CAUGHT_UP, queries=1 + len(turns) - len(unasked))
         if reply.outcome is Outcome.ERROR:
             return reply
         heard = self._sends_history or request.session or catches_up
