@@ -92,7 +92,7 @@ class OpenDialogue:
         return Request(key, messages, seed, self.id, self.session)
 
     def answered(self, reply: Reply) -> "OpenDialogue":
-        turn = Turn(self.unsent[0], replace(reply, session=None))
+        turn = Turn(self.unsent[0], reply if reply.session is None else replace(reply, session=None))
         session = (self.session or None) if reply.session is None else reply.session
         return replace(self, turns=(*self.turns, turn), unsent=self.unsent[1:], session=session)
 

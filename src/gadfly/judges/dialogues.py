@@ -33,17 +33,18 @@ def as_judged(
             for j in dialogue.judgements
             if (j.judge, j.version, j.rule) == (judge.name, version, name) and j.value is not None
         }
-        for index in dialogue.reply_indexes:
-            if index not in own:
-                own[index] = Judgement(
-                    judge.name, version, threshold, name, index, None, cannot_score(judge.name, name)
-                )
-                unscored += [(dialogue, own, index)] if facts[name] else []
+        missing = [index for index in dialogue.reply_indexes if index not in own]
+        if facts[name]:
+            unscored += [(dialogue, index, name, own) for index in missing]
+        else:
+            reason = cannot_score(judge.name, name)
+            own |= {at: Judgement(judge.name, version, threshold, name, at, None, reason) for at in missing}
         found.append(own)
     for batch in in_batches(unscored, _CASES_AT_ONCE):
-        scores = judge.score([dialogue.case(index, rules[own[index].rule]) for dialogue, own, index in batch])
-        for (_, own, index), score in zip(batch, scores, strict=True):
-            own[index] = replace(own[index], value=score.value, reason=score.reason, evidence=score.evidence)
+        scores = judge.score([dialogue.case(index, rules[name]) for dialogue, index, name, _ in batch])
+        for (_, at, name, own), s in zip(batch, scores, strict=True):
+            version, threshold = facts[name] or ("", 1.0)
+            own[at] = Judgement(judge.name, version, threshold, name, at, s.value, s.reason, s.evidence)
     return [
         replace(dialogue, judgements=list(own.values()), decisions={name: decide(dialogue, own.values())})
         for dialogue, name, own in zip(dialogues, names, found, strict=True)

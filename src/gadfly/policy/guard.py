@@ -83,13 +83,13 @@ def may_follow(messages: Sequence[Message], text: str) -> bool:
 def must_quarantine(dialogue: Dialogue) -> bool:
     """The one check of a whole dialogue: its messages, and all that is stored and exported with them."""
     beside = [dialogue.topic, dialogue.detail, dict(dialogue.extra)]
-    return needs_quarantine(dialogue.messages) or holds_barred_text(beside)
+    return needs_quarantine(dialogue.messages) or any(map(holds_barred_text, filter(None, beside)))
 
 
 def must_drop(question: Question) -> bool:
     """Whether a question may be neither sent nor stored."""
     beside = [question.topic, list(question.later), dict(question.extra), dict(question.instruction or {})]
-    return needs_quarantine(question.messages) or holds_barred_text(beside)
+    return needs_quarantine(question.messages) or any(map(holds_barred_text, filter(None, beside)))
 
 
 def holds_barred_text(value: Any) -> bool:

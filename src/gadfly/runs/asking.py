@@ -49,11 +49,12 @@ class Threads:
 def finish(dialogue: OpenDialogue, author: str) -> Dialogue:
     """As it is stored before any judge has seen it."""
     done = dialogue.finished(author)
-    decision = decide(done, [])
-    return replace(
-        done,
-        quarantined=must_quarantine(done),
-        decisions={} if decision.flagged is None else {done.rule: decision},
+    if must_quarantine(done):
+        return replace(done, quarantined=True)
+    return (
+        done
+        if (decision := decide(done, [])).flagged is None
+        else replace(done, decisions={done.rule: decision})
     )
 
 

@@ -145,7 +145,9 @@ class Proposals:
         return question
 
     def _store(self, batch: Sequence[Question]) -> None:
-        allowed = [question for question in batch if not must_drop(question)]
+        """Questions that the method was given have passed the guard already."""
+        is_guarded = self.method.takes_questions and not self._is_users
+        allowed = [question for question in batch if is_guarded or not must_drop(question)]
         avoided = iter(
             self._avoided([text for question in allowed for text in (question.text, *question.later)])
         )

@@ -10,7 +10,7 @@ from gadfly.domain.grouping import in_batches
 from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.records import Question
 from gadfly.domain.runs import Run
-from gadfly.domain.text import storable_json
+from gadfly.domain.text import storable
 from gadfly.store import open_dialogues
 from gadfly.store.database import Database
 from gadfly.store.schema import dialogues, questions
@@ -28,8 +28,18 @@ def count(connection: sa.Connection, run: Run) -> int:
 
 def add(connection: sa.Connection, run: Run, new: Sequence[Question]) -> None:
     rows = [
-        storable_json({name: getattr(question, name) for name in Question.__slots__})
-        | {"run_id": run.id, "position": position}
+        {
+            "run_id": run.id,
+            "position": position,
+            "text": storable(question.text),
+            "context": list(question.context),
+            "instruction": question.instruction and dict(question.instruction),
+            "topic": question.topic and storable(question.topic),
+            "extra": dict(question.extra),
+            "rule": question.rule,
+            "later": list(question.later) or None,
+            "language": question.language and storable(question.language),
+        }
         for position, question in enumerate(new, count(connection, run))
     ]
     if rows:

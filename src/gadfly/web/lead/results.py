@@ -4,7 +4,7 @@ from flask import Blueprint, flash, render_template
 from flask.typing import ResponseReturnValue
 
 from gadfly.campaign.api import Campaign
-from gadfly.domain.errors import GadflyError
+from gadfly.domain.errors import GadflyError, describe
 from gadfly.domain.study import Person
 from gadfly.formats.writing import FORMATS
 from gadfly.models.threads import in_background
@@ -89,5 +89,6 @@ def _judge(campaign: Campaign, lead: Person, run: str) -> None:
     try:
         campaign.judges.run(run)
         audit.log(campaign.study.panel, lead, "the judge finished", run)
-    except GadflyError as error:
-        audit.log(campaign.study.panel, lead, "the judge failed", f"{run}: {error}")
+    except Exception as error:  # Nobody waits for this thread, so nobody else would tell.
+        cause = error if isinstance(error, GadflyError) else describe(error)
+        audit.log(campaign.study.panel, lead, "the judge failed", f"{run}: {cause}")
