@@ -8,7 +8,7 @@ import random
 from functools import partial
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gadfly import InputError
@@ -169,6 +169,7 @@ TABLES = st.lists(
 
 @pytest.mark.parametrize("name", ["t.csv", "t.jsonl", "t.parquet", "t.csv.gz"])
 @given(rows=TABLES)
+@example(rows=[{"question": "#N/A", "reply": "#REF!", "label": True}])
 def test_a_written_table_is_read_back_the_same(scratch, name, rows):
     assert write_table(rows, scratch / name, name.split(".")[1]) == len(rows)
     assert [(r.question, r.reply, r.label) for r in read_replies(scratch / name, labelled=True)] == [

@@ -43,6 +43,7 @@ def delimited_rows(source: InputFile, schema: TableSchema) -> Iterator[InputRow]
     dialect = _dialect(source, schema)
     if dialect.delimiter == "\t" and dialect.quotes and _quotes_are_text(source, dialect):
         dialect = replace(dialect, quotes=False)
+    source.from_spreadsheet &= not dialect.own
     return headers.grid_rows(_grid(source.lines(), source, dialect), source, schema, delimited=True)
 
 

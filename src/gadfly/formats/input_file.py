@@ -40,6 +40,8 @@ class InputSource:
     """Where rows come from, by the name that errors give it."""
 
     format: str | None = None
+    # Whether a cell such as `#N/A` is a formula's error rather than text.
+    from_spreadsheet = False
 
     def __init__(self, name: str, options: ReadOptions | None) -> None:
         self.name = name
@@ -71,6 +73,7 @@ class InputFile(InputSource):
                 raise self.error(f"this is {what}")
         by_content = next((format for magic, format in _BY_CONTENT.items() if head.startswith(magic)), None)
         self.format = by_content or self.options.format or _BY_SUFFIX.get(suffix_of(path))
+        self.from_spreadsheet = self.format in ("xlsx", "csv", "tsv")
 
     def check_unpacked(self, size: int, limit: int) -> None:
         if size > limit:

@@ -12,7 +12,6 @@ from gadfly.formats import limits
 from gadfly.formats.input_file import InputSource
 from gadfly.formats.json_values import parse_cell
 
-_SHEET_FORMATS = ("xlsx", "csv", "tsv")
 _SHEET_ERRORS = frozenset(
     ("#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 )
@@ -47,7 +46,7 @@ class InputRow:
         text = as_text(value)
         if len(text) > limits.ROW_CHARACTERS:
             raise self.error(limits.LONG_ROW)
-        if field in _MUST_BE_REAL and self.source.format in _SHEET_FORMATS and text in _SHEET_ERRORS:
+        if field in _MUST_BE_REAL and self.source.from_spreadsheet and text in _SHEET_ERRORS:
             raise self.error(
                 f"the {field} is {shown(text)}, a formula's error. Correct it, or remove the row."
             )

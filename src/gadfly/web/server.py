@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 
 from waitress import create_server, wasyncore
 
@@ -74,7 +75,8 @@ class Server:
 
     def stop(self) -> None:
         """Close every connection. Call it from another thread than `run`."""
-        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
+        with suppress(OSError):  # A loop that is already awake may close the trigger before it is pulled.
+            self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
 
 
 def _is_loopback(host: str) -> bool:
