@@ -15,12 +15,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	$(BIN)/gadfly -C demo demo
 
-# Two processes of one thread each, since most tests cannot use a second thread.
+# Processes of one thread each: most tests cannot use a second thread, and many wait on a socket.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 quick: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not model and not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile -m "not model and not slow"
 
 lint: install
 	$(BIN)/ruff check .
