@@ -23,9 +23,13 @@ settings.load_profile("seeded")
 def _models_are_marked(request, monkeypatch):
     """`make quick` stays quick only while every test that loads a model says so."""
     if (hub := sys.modules.get("gadfly.models.hub")) and not request.node.get_closest_marker("model"):
-        monkeypatch.setattr(
-            hub, "load", lambda *_, **__: pytest.fail("It loads a model: add @pytest.mark.model")
-        )
+        load = hub.load
+
+        def load_and_fail(*arguments, **options):
+            load(*arguments, **options)  # A name that cannot be loaded costs nothing, and raises here.
+            pytest.fail("It loads a model: add @pytest.mark.model")
+
+        monkeypatch.setattr(hub, "load", load_and_fail)
 
 
 @pytest.fixture(autouse=True, scope="module")
