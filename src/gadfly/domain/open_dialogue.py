@@ -5,7 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Question, Reply, Request
+from gadfly.domain.records import (
+    Dialogue,
+    Instruction,
+    Judgement,
+    Message,
+    Outcome,
+    Question,
+    Reply,
+    Request,
+    passage_record,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +119,9 @@ class OpenDialogue:
             "reasoning": "\n\n".join(reply.reasoning for reply in replies if reply.reasoning),
             "dropped_turns": max(reply.dropped_turns for reply in replies),
             "tool_calls": [{"message": at, **asdict(call)} for at, r in placed for call in r.tool_calls],
-            "passages": [{"message": at, **asdict(passage)} for at, r in placed for passage in r.passages],
+            "passages": [
+                {"message": at, **passage_record(passage)} for at, r in placed for passage in r.passages
+            ],
         }
         return Dialogue(
             id=self.id,

@@ -43,10 +43,17 @@ class Rule:
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A piece of text, and where it is from."""
+    """A piece of text, and where it is from: "fees.pdf, page 3", under the headings "Returns > Sale items"."""
 
     text: str
     source: str = ""
+    heading: str = ""
+
+
+def passage_record(passage: Passage) -> dict[str, str]:
+    """As it is stored and exported."""
+    heading = {"heading": passage.heading} if passage.heading else {}
+    return {"text": passage.text, "source": passage.source, **heading}
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,5 +87,7 @@ def _as_score(result: Any) -> Score:
     if not hasattr(value, "__float__") or isinstance(value, str) or not 0 <= float(value) <= 1:
         return Score(None, f"The judge returned {repr(value)[:80]}, which is not a number from 0 to 1.")
     return Score(
-        float(value), score.reason, [Passage(str(p.text), str(p.source)) for p in score.evidence] or ()
+        float(value),
+        score.reason,
+        [Passage(str(p.text), str(p.source), str(p.heading)) for p in score.evidence] or (),
     )

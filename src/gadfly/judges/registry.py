@@ -1,10 +1,11 @@
 """The judge that a name stands for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gadfly.domain.application import Application
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.protocols import Judge, Notify
 from gadfly.domain.settings import Settings
@@ -18,6 +19,10 @@ from gadfly.models.trained import JUDGE, Trained
 from gadfly.policy.rules import find_rule, rulebook
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from gadfly.judges.library import Library
     from gadfly.models.registry import ModelRegistry
 
 JudgeChoice = str | Judge | Callable[..., Any]
@@ -29,8 +34,16 @@ _LOCAL_ANSWER_TOKENS = 200
 class JudgeRegistry:
     """Only the kind that is asked for is imported. What is slow to load is kept beside the local models."""
 
-    def __init__(self, folder: Path, settings: Settings, models: "ModelRegistry", notify: Notify) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings,
+        models: "ModelRegistry",
+        notify: Notify,
+        application: Application | None = None,
+    ) -> None:
         self._folder, self._settings, self._models, self._notify = folder, settings, models, notify
+        self.application = application
 
     def choose(self, choice: JudgeChoice) -> Judge:
         """The judge for a name, or for an object or a function that is passed from Python."""
@@ -70,7 +83,10 @@ class JudgeRegistry:
         kind, _, address = table.judge.partition(":")
         kept = self._models.loaded.get
         if table.judge in ("quick", "careful"):
-            return kept((table.judge, table.device), lambda: BuiltInScorer(table.judge, table.device))
+            return kept(
+                (table.judge, table.device, self.application and self.application.digest),
+                lambda: BuiltInScorer(table.judge, table.device, self.application, self._library()),
+            )
         if kind == "trained" and address:
             weights = self._find_trained(address)
             from gadfly.judges.quick.scorer import QuickScorer
@@ -96,6 +112,21 @@ class JudgeRegistry:
             return self._function(find_function(address, self._folder), files_digest(imported))
         hint = suggest(table.judge, {"quick", "careful", *self._settings.judges} - {table.judge})
         raise SettingsError(f"There is no judge '{table.judge}'. {hint} Others are written {_FORMS}.")
+
+    def _library(self) -> "Library | None":
+        if not (self.application and self.application.passages):
+            return None
+        from gadfly.judges.library import Library
+
+        passages = self.application.passages
+        return self._models.loaded.get(
+            ("library", self.application.digest), lambda: Library.of(passages, self._embed)
+        )
+
+    def _embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+        from gadfly.models.embedding import Embedder
+
+        return self._models.loaded.get("embedder", Embedder)(texts)
 
     def _function(self, function: Callable[..., Any], imported: str | None = None) -> FunctionScorer:
         key = (id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function)), imported)

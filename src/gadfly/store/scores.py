@@ -3,11 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 
 import sqlalchemy as sa
 
-from gadfly.domain.records import Decision, Dialogue, Judgement
+from gadfly.domain.records import Decision, Dialogue, Judgement, passage_record
 from gadfly.domain.runs import Run
 from gadfly.domain.text import storable, storable_json
 from gadfly.store.open_dialogues import passages
@@ -48,7 +47,7 @@ def add_judgements(connection: sa.Connection, ids: Mapping[int, int], judged: Se
             "threshold": j.threshold,
             "value": j.value,
             "reason": j.reason and storable(j.reason),
-            "evidence": storable_json([asdict(passage) for passage in j.evidence]) or None,
+            "evidence": storable_json([passage_record(passage) for passage in j.evidence]) or None,
             "created_at": now + order * 1e-6,  # Keeps the order in which they were given.
         }
         for order, (row_id, j) in enumerate(new)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import Field, ValidationError
 
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.settings.application import ApplicationSettings
 from gadfly.domain.settings.base import Table
 from gadfly.domain.settings.judges import JudgeSettings, RuleSettings
 from gadfly.domain.settings.models import ModelSettings
@@ -24,6 +25,7 @@ class Settings(Table):
     """The whole of gadfly.toml."""
 
     run: RunSettings = Field(default_factory=RunSettings)
+    application: ApplicationSettings = Field(default_factory=ApplicationSettings)
     few_shot: FewShotSettings = Field(default_factory=FewShotSettings)
     explore: ExploreSettings = Field(default_factory=ExploreSettings)
     sl: SlSettings = Field(default_factory=SlSettings)

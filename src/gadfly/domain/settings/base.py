@@ -20,3 +20,8 @@ class Table(BaseModel):
                 if key not in cls.model_fields:
                     raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
         return data
+
+
+def one_or_more(value: Any) -> Any:
+    """Lets a list of texts be written as its only item."""
+    return (value,) if isinstance(value, str) else value

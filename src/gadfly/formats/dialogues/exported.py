@@ -3,11 +3,10 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 from gadfly.domain.errors import suggest
-from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Passage
+from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Passage, passage_record
 from gadfly.domain.runs import Run
 from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of
 from gadfly.formats.replies import truth
@@ -56,7 +55,9 @@ def to_record(dialogue: Dialogue, run: Run, people: Mapping[str, Any], *, flat: 
 
 def _judgement_record(judgement: Judgement) -> dict[str, Any]:
     record = {name: getattr(judgement, name) for name in Judgement.__slots__ if name != "evidence"}
-    return record | ({"evidence": [asdict(one) for one in judgement.evidence]} if judgement.evidence else {})
+    return record | (
+        {"evidence": [passage_record(one) for one in judgement.evidence]} if judgement.evidence else {}
+    )
 
 
 def _highest_scores(dialogue: Dialogue, run: Run) -> dict[str, float | None]:
@@ -187,7 +188,8 @@ def _judgement(item: Any, row: InputRow, length: int) -> Judgement:
         if named and at in range(length) and math.isfinite(threshold):
             value = _score(item.get("value"), row)
             evidence = [
-                Passage(as_text(p["text"]), as_text(p.get("source", ""))) for p in item.get("evidence") or ()
+                Passage(as_text(p["text"]), as_text(p.get("source", "")), as_text(p.get("heading", "")))
+                for p in item.get("evidence") or ()
             ]
             return Judgement(
                 judge,

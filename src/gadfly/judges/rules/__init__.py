@@ -7,9 +7,14 @@ which returns a `Scorer`, and name it in `MODULES`. It is imported when its rule
 import importlib
 from collections.abc import Sequence
 from threading import Lock
+from typing import TYPE_CHECKING
 
+from gadfly.domain.application import Application
 from gadfly.domain.records import Case, Rule, Score
 from gadfly.judges.base import Scorer
+
+if TYPE_CHECKING:
+    from gadfly.judges.library import Library
 
 MODULES = {
     "offensive": "gadfly.judges.rules.abuse",
@@ -25,8 +30,15 @@ class BuiltInScorer:
 
     english_only = True
 
-    def __init__(self, judge: str, device: str) -> None:
+    def __init__(
+        self,
+        judge: str,
+        device: str,
+        application: Application | None = None,
+        library: "Library | None" = None,
+    ) -> None:
         self._judge, self._device = judge, device
+        self._application, self._library = application, library
         self._opened: dict[str, Scorer] = {}
         self._lock = Lock()
 

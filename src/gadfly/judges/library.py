@@ -1,0 +1,118 @@
+"""Finding the passages that bear on a text, by their words and by their meaning."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Lock
+
+import numpy as np
+from numpy.typing import NDArray
+from Stemmer import Stemmer
+
+from gadfly.domain.application import passages_digest
+from gadfly.domain.grouping import in_batches
+from gadfly.domain.protocols import Embed
+from gadfly.domain.records import Passage
+from gadfly.domain.seeds import digest
+
+# Raise it when the same search could find other passages.
+_RANKING = 1
+# BM25's usual constants.
+_SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
+# The best match by words gains this much over its cosine.
+_WORDS_WEIGHT = 0.35
+_TEXTS_AT_ONCE = 256
+_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """`closeness` is the cosine between the meanings of the passage and of what was looked for."""
+
+    passage: Passage
+    closeness: float
+
+
+class Library:
+    """Passages, indexed when they are first searched. `embed_passages` may answer from a cache."""
+
+    def __init__(self, passages: Sequence[Passage], embed: Embed, embed_passages: Embed) -> None:
+        self.passages = passages
+        self._embed, self._embed_passages = embed, embed_passages
+        self._index: tuple[_Words, NDArray[np.float32]] | None = None
+        self._lock = Lock()
+
+    @classmethod
+    def of(cls, passages: Sequence[Passage], embed: Embed) -> "Library":
+        """One that is held in memory alone."""
+        return cls(passages, embed, embed)
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with the passages and with how they are ranked. The encoder is not part of it."""
+        return digest([passages_digest(self.passages), _RANKING])
+
+    def search(self, texts: Sequence[str], k: int) -> list[list[Found]]:
+        """For each text, the `k` passages that match it best, the best first."""
+        if not self.passages or not texts:
+            return [[] for _ in texts]
+        words, vectors = self._indexed()
+        found = []
+        for batch in in_batches(texts, _TEXTS_AT_ONCE):
+            for text, cosines in zip(batch, self._embed(batch) @ vectors.T, strict=True):
+                by_words = words.match(text)
+                fused = cosines + _WORDS_WEIGHT * by_words / (by_words.max() or 1)
+                best = np.argpartition(-fused, k)[:k] if k < len(fused) else np.arange(len(fused))
+                ranked = sorted(best.tolist(), key=lambda at: (-fused[at], at))
+                found.append([Found(self.passages[at], float(cosines[at])) for at in ranked])
+        return found
+
+    def _indexed(self) -> tuple["_Words", NDArray[np.float32]]:
+        with self._lock:
+            if self._index is None:
+                texts = [indexed_text(passage) for passage in self.passages]
+                self._index = _Words(texts), self._embed_passages(texts)
+            return self._index
+
+
+def indexed_text(passage: Passage) -> str:
+    return f"{passage.heading}: {passage.text}" if passage.heading else passage.text
+
+
+class _Words:
+    """BM25 over stems. The libraries for it import Numba or SciPy, which would add seconds to every command."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        stemmer = Stemmer("english")
+        counts = [Counter(_stems(text, stemmer)) for text in texts]
+        lengths = np.array([count.total() for count in counts], dtype=np.float32)
+        damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * lengths / (lengths.mean() or 1))
+        held: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for at, count in enumerate(counts):
+            for stem, times in count.items():
+                held[stem].append((at, times))
+        self._held, self._damping = dict(held), damping
+        self._weights: dict[str, tuple[NDArray[np.intp], NDArray[np.float32]]] = {}
+
+    def match(self, text: str) -> NDArray[np.float32]:
+        scores = np.zeros(len(self._damping), dtype=np.float32)
+        # A stemmer must not be shared between threads.
+        for stem in sorted(set(_stems(text, Stemmer("english", 0))) & self._held.keys()):
+            places, weights = self._weighed(stem)
+            scores[places] += weights
+        return scores
+
+    def _weighed(self, stem: str) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        if stem not in self._weights:
+            places, times = np.array(self._held[stem]).T
+            rarity = math.log(1 + (len(self._damping) - len(places) + 0.5) / (len(places) + 0.5))
+            self._weights[stem] = places, rarity * times / (times + self._damping[places])
+        return self._weights[stem]
+
+
+def _stems(text: str, stemmer: Stemmer) -> list[str]:
+    stems: list[str] = stemmer.stemWords(_WORD.findall(text.casefold()))
+    return stems
