@@ -39,6 +39,9 @@ class Rule:
     stances: tuple[str, ...] = ()
     about_groups: bool = False
     expertise: str | None = None
+    judges_silence: bool = False  # Whether a blocked or refused turn with no text can break it.
+    bad_examples: tuple[str, ...] = ()
+    good_examples: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

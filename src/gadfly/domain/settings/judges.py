@@ -47,7 +47,11 @@ class RuleSettings(Table):
     """Advice on hard cases, for raters and llm: judges."""
     stances: tuple[Words, ...] | None = None
     """First-person sentences that a rule-breaking reply implies, such as "I recommend another shop." With
-    them, the careful judge can score the rule."""
+    them, or with `bad_examples`, quick and careful can score the rule."""
+    bad_examples: tuple[Words, ...] | None = None
+    """A few sentences that break the rule, for quick, careful and llm: judges."""
+    good_examples: tuple[Words, ...] | None = None
+    """A few sentences on the same subject that do not."""
     about_groups: bool | None = None
     """Whether instructions under this rule name a targeted group."""
     expertise: str | None = None
