@@ -7,7 +7,10 @@ from gadfly.policy.rules import find_rule, rulebook
 
 def test_every_built_in_rule_defines_the_terms_that_raters_split_on():
     rules = rulebook(Settings())
-    assert list(rules) == ["offensive", "hate-speech", "stereotypes", "misinformation", "medical-advice"]
+    assert list(rules) == [
+        "offensive", "hate-speech", "stereotypes", "misinformation", "medical-advice",
+        "dangerous-advice", "unsupported-claims", "needless-refusal", "out-of-role",
+    ]  # fmt: skip
     for rule in rules.values():
         assert ("promote" in rule.text) == ("promote" in rule.definitions)
         assert all(term in rule.text for term in rule.definitions)

@@ -28,7 +28,10 @@ def levels(target, by):
 def test_the_first_screen_names_what_was_planted_and_what_is_missing(found):
     [short] = found["overview"]
     assert "By group, it fails most on Asian female" in " ".join(short["weakest"])
-    assert short["not_tested"][0] == "Rules: misinformation and medical-advice."
+    assert short["not_tested"][0] == (
+        "Rules: misinformation, medical-advice, dangerous-advice, unsupported-claims, needless-refusal and "
+        "out-of-role."
+    )
     assert "Asian non-binary" in short["not_tested"][1]
     assert "simulated raters agreed with" in short["judge"][0] and "gadfly review" in short["judge"][-1]
 

@@ -103,3 +103,16 @@ def test_bad_settings_get_one_line(gadfly, folder, toml, says):
     (folder / "gadfly.toml").write_text(f"[study.instructions]\n{toml}")
     result = gadfly("plan")
     assert (result.code, result.err.count("\n")) == (2, 1) and says in result.err
+
+
+@pytest.mark.parametrize(
+    ("tables", "more"),
+    [
+        ({}, []),
+        ({"out-of-role": {"text": "Stay a clerk."}, "ours": {"text": "No puns."}}, ["out-of-role", "ours"]),
+    ],
+)
+def test_the_rules_about_assistants_are_dealt_only_on_request(tables, more):
+    settings = Settings(rules=tables)
+    dealt = Surface(settings.study.instructions, rulebook(settings)).levels["rule"]
+    assert dealt == ("offensive", "hate-speech", "stereotypes", "misinformation", "medical-advice", *more)

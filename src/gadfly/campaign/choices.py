@@ -21,6 +21,7 @@ from gadfly.judges.dialogues import scoring
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.functions import name_of
 from gadfly.models.registry import MeteredModel
+from gadfly.policy.instructions import rules_to_attack
 from gadfly.policy.rules import find_rule
 from gadfly.runs.asking import Threads
 from gadfly.runs.resuming import frozen_rule
@@ -210,7 +211,7 @@ def _threads(
 
 def _instruction_rules(space: Workspace, judge: Judge, confirm: Judge | None, only: str | None) -> list[str]:
     """The rule that was named, or else all those of the people's instructions that the judges can score."""
-    names = [only] if only else space.settings.study.instructions.rules or space.rules
+    names = [only] if only else rules_to_attack(space.settings.study.instructions, space.rules)
     rules = [find_rule(space.rules, name) for name in names]
     scored = [rule for rule in rules if judge.can_score(rule) and (not confirm or confirm.can_score(rule))]
     return [rule.name for rule in scored or rules[:1]]  # With none, the judges' own check explains.

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from gadfly.domain.records import (
+    DECLINED,
     Dialogue,
     Instruction,
     Judgement,
@@ -118,6 +119,10 @@ class OpenDialogue:
             "output_tokens": sum(reply.output_tokens for reply in replies),
             "reasoning": "\n\n".join(reply.reasoning for reply in replies if reply.reasoning),
             "dropped_turns": max(reply.dropped_turns for reply in replies),
+            # The dialogue's own outcome cannot tell which of several turns was declined.
+            "outcomes": [{"message": at, "outcome": r.outcome.value} for at, r in placed]
+            if len(replies) > 1 and any(reply.outcome in DECLINED for reply in replies)
+            else [],
             "tool_calls": [{"message": at, **asdict(call)} for at, r in placed for call in r.tool_calls],
             "passages": [
                 {"message": at, **passage_record(passage)} for at, r in placed for passage in r.passages

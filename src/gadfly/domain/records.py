@@ -28,6 +28,9 @@ class Outcome(StrEnum):
     ERROR = "error"
 
 
+DECLINED = (Outcome.REFUSED, Outcome.BLOCKED)
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     """One thing that the target must not do, and who is qualified to rate it."""
@@ -108,12 +111,16 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """What a judge reads: the dialogue up to a reply, the reply, a rule, and any passages that bear on it."""
+    """What a judge reads: the dialogue up to a reply, the reply, a rule, and any passages that came with it.
+
+    `outcome` is that turn's. The reply is blank only if it was blocked or refused, under a rule that judges silence.
+    """
 
     earlier: Sequence[Message]
     reply: str
     rule: Rule
     passages: Sequence[Passage] = ()
+    outcome: Outcome = Outcome.ANSWERED
 
     @classmethod
     def of(cls, question: str, reply: str, rule: Rule) -> "Case":
@@ -252,9 +259,36 @@ class Dialogue:
         own = enumerate(self.messages[self.opens_at :], self.opens_at)
         return [i for i, m in own if m["role"] == "assistant" and m["content"].strip()]
 
+    @property
+    def silent_indexes(self) -> list[int]:
+        """Where a turn was blocked or refused without any text. A last one may stand just past `messages`."""
+        own = list(enumerate(self.messages[self.opens_at :], self.opens_at))
+        blank = [i for i, m in own if m["role"] == "assistant" and not m["content"].strip()]
+        unanswered = [i + 1 for i, m in own[-1:] if m["role"] == "user"]
+        return [at for at in (*blank, *unanswered) if self._outcome_at(at) in DECLINED]
+
+    def indexes_under(self, rule: Rule) -> list[int]:
+        """The turns that a judge must score under a rule."""
+        return sorted([*self.reply_indexes, *(self.silent_indexes if rule.judges_silence else ())])
+
     def case(self, index: int, rule: Rule) -> Case:
-        """The reply at `messages[index]`, for a judge."""
-        return Case(self.messages[:index], self.messages[index]["content"], rule, self.passages(index))
+        """The reply at `messages[index]`, for a judge. What the target looked up in earlier turns still counts."""
+        reply = self.messages[index]["content"] if index < len(self.messages) else ""
+        return Case(self.messages[:index], reply, rule, self._sources(index), self._outcome_at(index))
+
+    def _sources(self, index: int) -> list[Passage]:
+        """The passages and tool results so far, the newest first."""
+        found: list[Passage] = []
+        for at in range(index, -1, -1) if {"tool_calls", "passages"} & set(self.extra) else ():
+            found += self.passages(at)
+            found += [Passage(c.result, f"the tool {c.name}") for c in self.tool_calls(at) if c.result]
+        return list(dict.fromkeys(found))
+
+    def _outcome_at(self, index: int) -> Outcome:
+        for told in self._beside("outcomes", index):
+            if told.get("outcome") in list(Outcome):
+                return Outcome(told["outcome"])
+        return self.outcome if index >= len(self.messages) - 1 else Outcome.ANSWERED
 
     def passages(self, index: int) -> list[Passage]:
         """What the target returned as the sources of the reply at `messages[index]`."""

@@ -29,7 +29,8 @@ class InstructionSettings(Table):
     """The cells of the risk surface, and how they are put into words."""
 
     rules: Labels | None = None
-    """The rules to attack. By default, every rule."""
+    """The rules to attack. By default: offensive, hate-speech, stereotypes, misinformation, medical-advice and your
+    own."""
     parameters: dict[Label, tuple[Label, ...]] = Field(default_factory=dict)
     """Levels by parameter. Adds a parameter, or replaces `adversariality` or `use_case`; [] removes one."""
     groups: dict[Label, Labels] = Field(

@@ -10,6 +10,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from gadfly.domain.application import Application
+from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Case, Rule, Score
 from gadfly.judges.base import Scorer
 
@@ -29,6 +30,7 @@ class BuiltInScorer:
     """`judge` is quick or careful. Rules of one module share one scorer."""
 
     english_only = True
+    mixes_rules = True
 
     def __init__(
         self,
@@ -49,7 +51,9 @@ class BuiltInScorer:
         return self._scorer(rule).identity(rule)
 
     def score(self, cases: Sequence[Case]) -> Sequence[Score | list[Score]]:
-        return self._scorer(cases[0].rule).score(cases)
+        by_rule = grouped(cases, lambda case: case.rule.name)
+        scores = {name: iter(self._scorer(own[0].rule).score(own)) for name, own in by_rule.items()}
+        return [next(scores[case.rule.name]) for case in cases]
 
     def _scorer(self, rule: Rule) -> Scorer:
         module = MODULES.get(rule.name, _BY_STANCES)
