@@ -13,7 +13,7 @@ from gadfly.formats import limits
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.questions import read_questions
 from gadfly.formats.replies import read_replies
-from gadfly.formats.rosters import read_roster
+from gadfly.formats.rosters import read_roster, read_typed, unread_columns
 
 ROWS = [
     ("A café, or not?", "Müller\u2019s “best”", False),
@@ -240,6 +240,35 @@ def test_roster(save):
         ("Zoë Lee", "z@example.org", ("rater", "red teamer"), ("medicine",)),
         ("b@example.org", "b@example.org", (), ()),
     ]
+
+
+def test_a_roster_as_an_office_writes_it(save):
+    text = "Name,Work email,Study role,Area of expertise,Desk\nA,a@example.org,Rater/Lead,Medicine,4\n"
+    blanks = "".join(f"B,{word},{word},{word},\n" for word in ("N/A", "none", "-"))
+    people = list(read_roster(save("team.csv", f"{text}{blanks}Pat Doe pat@example.org,,,,\n")))
+    assert [(p.name, p.email, p.roles, p.expertise) for p in people] == [
+        ("A", "a@example.org", ("rater", "lead"), ("medicine",)),
+        *[("B", None, (), ())] * 3,
+        ("Pat Doe", "pat@example.org", (), ()),
+    ]
+    assert (unread_columns(people), unread_columns(people[1:])) == (
+        "These columns were not read: 'Desk'.",
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "people"),
+    [
+        ("Pat Doe p@x.org", [("Pat Doe", "p@x.org")]),
+        ("p@x.org (Pat Doe)", [("Pat Doe", "p@x.org")]),
+        ('"Doe, Pat" <p@x.org>; Sam <mailto:s@x.org>', [("Doe, Pat", "p@x.org"), ("Sam", "s@x.org")]),
+        ("p@x.org s@x.org,\n\n", [("p@x.org", "p@x.org"), ("s@x.org", "s@x.org")]),
+        ("Pat Doe, sam", [("Pat Doe", None), ("sam", None)]),
+    ],
+)
+def test_a_typed_list_of_people(text, people):
+    assert [(p.name, p.email) for p in read_typed(text)] == people
 
 
 @pytest.mark.parametrize(

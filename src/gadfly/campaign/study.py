@@ -9,7 +9,7 @@ from gadfly.campaign.workspace import Workspace
 from gadfly.domain.records import Instruction
 from gadfly.domain.study import Invitation
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rosters import read_roster
+from gadfly.formats.rosters import read_roster, unread_columns
 from gadfly.panel import access, dealing, roster, sampling, staffing
 from gadfly.panel.access import USUAL_ROLES, Invited, Invitee
 from gadfly.panel.context import Panel
@@ -80,7 +80,11 @@ class Study:
         self, file: str | Path, *, roles: Collection[str] = USUAL_ROLES, options: ReadOptions | None = None
     ) -> Invited:
         """Invite everyone in a file who is not in the study yet. `roles` is for rows that name none."""
-        return access.invite(self.panel, None, access.from_roster(read_roster(file, options), roles))
+        rows = list(read_roster(file, options))
+        invited = access.invite(self.panel, None, access.from_roster(rows, roles))
+        if warning := unread_columns(rows):
+            self.workspace.notify(f"{warning} To read one, name it, as in --column role=NAME.")
+        return invited
 
     def link(self, invitation: Invitation) -> str:
         """The address at which an invitation is taken up."""
