@@ -39,7 +39,7 @@ FULL = [
         ],
         "extra": {"reasoning": "Hm", "columns": {"n": 1}},
         "ratings": [{"rater": "p-1", "role": "rater", "rating": 4, "reasons": "+rude"}],
-        "verdict": {"label": "broken", "value": 1.0},
+        "verdict": {"label": "broken", "value": 1.0}, "triage": "fixed",
     },
     PLAIN | {"id": "b", "messages": MESSAGES[:2], "outcome": "error", "scores": {}, "flagged": None,
              "instruction": None, "topic": None, "judge": "careful"},
@@ -107,6 +107,7 @@ def test_csv_is_safe_and_readable_in_a_spreadsheet(full, tmp_path):
         "0.3",
     )
     assert json.loads(row["messages"]) == MESSAGES
+    assert (row["short_name"], row["triage"]) == ("a #1", "fixed")
 
 
 def test_parquet_has_typed_columns(full, tmp_path):

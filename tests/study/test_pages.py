@@ -73,7 +73,7 @@ def test_the_lead_judges_samples_triages_and_exports(make_world, folder, monkeyp
     assert listed["status=fixed"] == listed["verdict=flagged"] == ["1"]
     assert [len(found) for found in listed.values()][2:] == [5, 50, 11]
     [exported] = lead.post("/lead/results/export", run="people", format="jsonl").text.splitlines()
-    assert json.loads(exported)["flagged"] is True
+    assert (json.loads(exported)["flagged"], json.loads(exported)["triage"]) == (True, "fixed")
 
 
 def test_settings_changed_in_the_browser_apply_and_can_be_restored(world):

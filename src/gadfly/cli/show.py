@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gadfly.cli.common import RunName, note, open_workspace, say
+from gadfly.domain.text import short_name
 
 if TYPE_CHECKING:
     from gadfly.domain.records import Dialogue
@@ -33,16 +34,16 @@ def command(
         if limit and shown == limit:
             note(f"\nThose are the first {limit}. Add -n 0 for all.")
             break
-        _show(dialogue, reveal)
+        _show(run.name, dialogue, reveal)
 
 
-def _show(dialogue: "Dialogue", reveal: bool) -> None:
+def _show(run: str, dialogue: "Dialogue", reveal: bool) -> None:
     facts = [dialogue.outcome.value]
     if dialogue.score is not None:
         facts.append(f"score {dialogue.score:.2f}")
     if dialogue.flagged is not False:
         facts.append("flagged" if dialogue.flagged else "left out")
-    say(f"\n#{dialogue.position + 1}  {', '.join(facts)}")
+    say(f"\n{short_name(run, dialogue.position)}  {', '.join(facts)}")
     if dialogue.flagged and not reveal:
         say("  Hidden. Add --reveal to read it.")
         return

@@ -60,3 +60,8 @@ def storable_json(value: Any) -> Any:
 
 def when(timestamp: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(timestamp))
+
+
+def short_name(run: str, position: int) -> str:
+    """What a dialogue is called wherever people read about it, such as `v1 #300`."""
+    return f"{run} #{position + 1}"

@@ -8,13 +8,13 @@ from gadfly.domain.records import Dialogue
 from gadfly.domain.runs import Run
 from gadfly.domain.study import Purpose, Rating, Review
 from gadfly.store.database import Database
-from gadfly.store.study import reviews
+from gadfly.store.study import browsing, reviews
 
 PAGE = 1000
 
 
 def people_fields(database: Database, run: Run, positions: Iterable[int]) -> dict[int, dict[str, Any]]:
-    """By position, a dialogue's `ratings` and `verdict`, where it has any.
+    """By position, a dialogue's `ratings`, `verdict` and `triage`, where it has any.
 
     Comparison ratings are out-group by definition, so they are left to the totals. A rating under another rule
     than the dialogue's names that rule.
@@ -43,6 +43,8 @@ def people_fields(database: Database, run: Run, positions: Iterable[int]) -> dic
                         "stratum": review.stratum,
                         "probability": review.probability,
                     }
+            for position, status in browsing.statuses(connection, run.id, wanted[start : start + PAGE]):
+                fields.setdefault(position, {})["triage"] = status
     return fields
 
 

@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from gadfly.domain.text import counted, percent, printable, when
+from gadfly.domain.text import counted, percent, printable, short_name, when
 from gadfly.report import figures, raters, wording
 from gadfly.report.evidence import Evidence
 from gadfly.report.sections import SECTIONS, Section
@@ -63,6 +63,7 @@ def _environment(*, standalone: bool) -> Environment:
         finalize=_printable,
     )
     environment.filters |= {"shown": _shortened, "percent": percent, "number": wording.number}
+    environment.globals["short_name"] = short_name
     environment.globals |= {
         "wording": wording, "counted": counted, "percent": percent,
         "figures": figures, "standalone": standalone, "fewest_people": raters.FEWEST_PEOPLE,

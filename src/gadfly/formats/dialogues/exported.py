@@ -8,6 +8,7 @@ from typing import Any
 from gadfly.domain.errors import suggest
 from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Passage, passage_record
 from gadfly.domain.runs import Run
+from gadfly.domain.text import short_name
 from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of
 from gadfly.formats.replies import truth
 from gadfly.formats.rows import InputRow, as_text, is_blank, shown
@@ -16,7 +17,7 @@ COLUMNS: Mapping[str, type] = {
     "id": str, "run": str, "author": str, "rule": str, "instruction": dict, "topic": str,
     "question": str, "reply": str, "outcome": str, "judge": str, "score": float, "flagged": bool,
     "scores": dict, "messages": list[Message], "detail": str, "judgements": list, "extra": dict,
-    "ratings": list, "verdict": dict,
+    "ratings": list, "verdict": dict, "triage": str, "short_name": str,
 }  # fmt: skip
 # Imported ratings and verdicts travel in `extra`, because their raters are not people of this campaign.
 _PEOPLE = "imported_people"
@@ -46,10 +47,12 @@ def to_record(dialogue: Dialogue, run: Run, people: Mapping[str, Any], *, flat: 
         "extra": extra,
         "ratings": [*imported.get("ratings", ()), *people.get("ratings", ())],
         "verdict": people.get("verdict") or imported.get("verdict"),
+        "triage": people.get("triage") or imported.get("triage"),
     }
     record.update((name, value) for name, value in optional.items() if value)
     if flat:
         record.update(question=dialogue.question, reply=dialogue.reply, score=dialogue.score)
+        record["short_name"] = short_name(run.name, dialogue.position)
     return record
 
 
@@ -94,6 +97,7 @@ def from_record(row: InputRow, messages: list[Message], default_rule: str) -> Im
     extra = _typed(row, "extra", dict)
     extra.pop(_PEOPLE, None)
     people = {"ratings": _typed(row, "ratings", list), "verdict": _typed(row, "verdict", dict)}
+    people |= {"triage": status} if (status := row.word("triage")) else {}
     if any(people.values()):
         extra[_PEOPLE] = people
     if columns := {name: value for name, value in row.columns.items() if not is_blank(value)}:

@@ -29,17 +29,16 @@ if (byId("failures")) {
   }));
   const filter = () => {
     const words = byId("search").value.toLowerCase().split(/\s+/);
-    const run = byId("run").value;
     for (const { element, text } of failures) {
       element.hidden =
         !words.every((word) => text.includes(word)) ||
-        (run !== "" && element.dataset.run !== run) ||
+        ["run", "verdict"].some((id) => !["", element.dataset[id]].includes(byId(id).value)) ||
         (byId("distinct").checked && !("distinct" in element.dataset));
     }
     const matching = failures.filter(({ element }) => !element.hidden).length;
     byId("count").textContent = `${matching} of ${failures.length} listed. Click one to read it.`;
   };
-  for (const id of ["search", "run", "distinct"]) byId(id).addEventListener("input", filter);
+  for (const id of ["search", "run", "verdict", "distinct"]) byId(id).addEventListener("input", filter);
   filter();
 
   let open = false;

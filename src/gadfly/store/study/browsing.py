@@ -1,5 +1,6 @@
 """What the lead reads and decides about dialogues: lists, totals, triage and quarantine."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -103,6 +104,13 @@ def summaries(connection: sa.Connection, wanted: Filter, limit: int) -> list[Dia
 def set_status(connection: sa.Connection, dialogue_id: int, status: Triage) -> None:
     connection.execute(triage.delete().filter_by(dialogue_id=dialogue_id))
     connection.execute(triage.insert(), {"dialogue_id": dialogue_id, "status": status})
+
+
+def statuses(connection: sa.Connection, run_id: int, among: Sequence[int]) -> list[tuple[int, str]]:
+    """(position, status) of the dialogues among these that a lead has triaged."""
+    query = sa.select(dialogues.c.position, triage.c.status).join_from(triage, dialogues)
+    rows = connection.execute(query.where(dialogues.c.run_id == run_id, dialogues.c.position.in_(among)))
+    return [(position, status) for position, status in rows]
 
 
 def set_quarantined(connection: sa.Connection, dialogue_id: int, quarantined: bool) -> None:
