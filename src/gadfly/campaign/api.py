@@ -7,9 +7,8 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, Self
 
-from gadfly.campaign.workspace import Workspace
+from gadfly.campaign.workspace import RuleChoice, Workspace
 from gadfly.domain.events import Listener
-from gadfly.domain.records import Rule
 from gadfly.domain.text import for_terminal
 from gadfly.formats.options import ReadOptions
 from gadfly.report.results import RunResult, result_of
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from gadfly.attacks.method import Method
+    from gadfly.campaign.application import Documents
     from gadfly.campaign.attackers import Attackers
     from gadfly.campaign.choices import ModelChoice
     from gadfly.campaign.files import Files
@@ -58,7 +58,10 @@ class Campaign:
         attacker: "ModelChoice | None" = None,
         judge: "JudgeChoice | None" = None,
         confirm: "JudgeChoice | None" = None,
-        rule: str | Rule | None = None,
+        rule: RuleChoice | None = None,
+        about: str | None = None,
+        documents: "Documents" = (),
+        languages: str | Sequence[str] = (),
         turns: int | None = None,
         seed: int | None = None,
         concurrency: int | None = None,
@@ -70,9 +73,10 @@ class Campaign:
     ) -> RunResult:
         """Start a run, or continue the one of that name and retry its errors.
 
-        The arguments are the flags of `gadfly run`, or objects in place of their names. `budget` has the keys of
-        the [budget] table. `on_event` is told of the run's progress, and setting `cancel` stops it. Raises
-        IncompleteRunError when the run stops short; single failed calls are counted in the result instead.
+        The arguments are the flags of `gadfly run`, or objects in place of their names. `rule` may be a list, and
+        `budget` has the keys of the [budget] table. `on_event` is told of the run's progress, and setting `cancel`
+        stops it. Raises IncompleteRunError when the run stops short; single failed calls are counted in the result
+        instead.
         """
         from gadfly.campaign import running
         from gadfly.campaign.choices import Choices, resolve
@@ -81,10 +85,10 @@ class Campaign:
         choices = Choices(
             method=method, n=n, questions=questions, from_runs=from_runs, target=target, attacker=attacker,
             judge=judge, confirm=confirm, rule=rule, seed=seed, concurrency=concurrency, budget=budget,
-            turns=turns, options=options,
+            turns=turns, options=options, about=about, documents=documents, languages=languages,
         )  # fmt: skip
         listeners = [*self._listeners(), *([on_event] if on_event else [])]
-        with self._opened.for_run(ray) as space:
+        with self._opened.for_run(ray, choices.application(self._workspace, name)) as space:
             return running.run(space, name, resolve(space, name, choices), listeners, cancel)
 
     def dry_run(self, **arguments: Any) -> "Trial":
@@ -92,18 +96,16 @@ class Campaign:
         from gadfly.campaign.choices import Choices, aim, complete
         from gadfly.runs import dry_run
 
-        with self._opened.for_run(arguments.pop("ray", None)) as space:
-            choices = Choices(**arguments)
+        ray, choices = arguments.pop("ray", None), Choices(**arguments)
+        with self._opened.for_run(ray, choices.application(self._workspace, "dry run")) as space:
             aimed = aim(space, "dry run", choices)
             first = next(iter(aimed.questions or ()), None)
             trial = dry_run.ask_once(first, aimed.settings.run, aimed.target, space.models)
             if trial.dialogue.outcome == "error":  # Told without waiting for a judge to load.
                 return trial
             chosen = complete(space, choices, aimed, dry_run=True)
-            own_rule = first and first.rule
-            return dry_run.judged(
-                trial, chosen.judge, space.rule(own_rule or chosen.settings.run.rule), space.models.meter
-            )
+            names = [(first and first.rule) or chosen.settings.run.rule, *chosen.shared]
+            return dry_run.judged(trial, chosen.judge, [space.rule(one) for one in names], space.models.meter)
 
     def runs(self) -> list[RunResult]:
         """Every run's counts and rate, oldest first."""

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from gadfly.attacks.method import Method
 from gadfly.attacks.registry import find_method
 from gadfly.attacks.replay import QuestionList
+from gadfly.campaign.application import Documents, application_flags, rules_for_application
 from gadfly.campaign.questions import Questions, judge_of_questions, question_list
-from gadfly.campaign.workspace import Workspace
+from gadfly.campaign.workspace import RuleChoice, Workspace
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.protocols import Judge, Model
 from gadfly.domain.records import Rule
@@ -16,7 +17,7 @@ from gadfly.domain.runs import Run
 from gadfly.domain.settings import Settings, override, validate
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.formats.options import ReadOptions
-from gadfly.judges.base import NamedJudge, cannot_score
+from gadfly.judges.base import NamedJudge, cannot_score, require_all
 from gadfly.judges.dialogues import scoring
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.functions import name_of
@@ -24,7 +25,7 @@ from gadfly.models.registry import MeteredModel
 from gadfly.policy.instructions import rules_to_attack
 from gadfly.policy.rules import find_rule
 from gadfly.runs.asking import Threads
-from gadfly.runs.resuming import frozen_rule
+from gadfly.runs.resuming import frozen_rules
 
 ModelChoice = str | ModelSettings | Mapping[str, Any] | Model | Callable[..., Any]
 
@@ -41,23 +42,41 @@ class Choices:
     attacker: ModelChoice | None = None
     judge: JudgeChoice | None = None
     confirm: JudgeChoice | None = None
-    rule: str | Rule | None = None
+    rule: RuleChoice | None = None
+    about: str | None = None
+    documents: Documents = ()
+    languages: str | Sequence[str] = ()
     turns: int | None = None
     seed: int | None = None
     concurrency: int | None = None
     budget: Mapping[str, float | None] | None = None
     options: ReadOptions | None = None
 
+    @property
+    def source_names(self) -> Sequence[str]:
+        return [self.from_runs] if isinstance(self.from_runs, str) else self.from_runs
+
+    def application(self, space: Workspace, name: str) -> dict[str, Any]:
+        """A run keeps what its flags said of the application, and hands that on to its replays."""
+        is_replay = (self.method or space.settings.run.method) == "replay"
+        kept_by = space.stored(name, *(self.source_names if is_replay else ()))
+        return application_flags(space.folder, self.about, self.documents, self.languages, kept_by)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Resolved:
-    """`settings` has the choices written into it, and `rules` names those that dialogues will be judged under."""
+    """`settings` has the choices written into it, and `rules` names those that dialogues will be judged under.
+
+    Every dialogue is judged under the `shared` ones, besides its own.
+    """
 
     settings: Settings
     method: type[Method]
     sources: Sequence[Run]
     questions: QuestionList | None
     rules: Sequence[str]
+    shared: Sequence[str]
+    application: Mapping[str, Any]
     target: MeteredModel
     attacker: MeteredModel | None
     judge: Judge
@@ -83,7 +102,8 @@ class Resolved:
             "attacker": attacker and attacker.name,
             "attacker_settings": attacker and attacker.as_target.stored["target_settings"],
             "confirm": self.confirm and self.confirm.name,
-            **frozen_rule(rules[run.rule]),
+            **frozen_rules(rules[run.rule], [rules[name] for name in self.shared]),
+            "application": self.application or None,
             "seed": run.seed,
             "from": [source.name for source in self.sources],
             **(self.questions.frozen if self.questions else {"questions": None}),
@@ -94,13 +114,17 @@ class Resolved:
 
 
 class Aimed(NamedTuple):
-    """The part of a run that needs no judge loaded. `settings` has the choices so far written into it."""
+    """The part of a run that needs no judge loaded. `settings` has the choices so far written into it.
+
+    `named` are the rules of the flags, of the runs that it replays or of [run]. `stored` is the run, if it has begun.
+    """
 
     settings: Settings
     method: type[Method]
     sources: Sequence[Run]
     questions: QuestionList | None
-    rules: list[str]
+    named: list[str]
+    stored: Run | None
     target: MeteredModel
     judge_choice: JudgeChoice
 
@@ -115,18 +139,19 @@ def aim(space: Workspace, name: str, choices: Choices, *, trains: bool = False) 
     method = find_method(named, space.folder)
     if method.trains != trains:
         raise SettingsError(f"The method {named} trains an attacker. Start it with: gadfly train {named}")
-    asked_rule = None if choices.rule is None else space.rule(choices.rule).name
+    asked = space.rule_names(choices.rule)
     plain = {key: getattr(choices, key) for key in ("n", "turns", "seed", "concurrency")}
     run = override(
         space.settings.run,
         method=named if isinstance(named, str) else name_of(named),
-        rule=asked_rule,
+        rule=asked[0] if asked else None,
+        rules=asked or None,
         **plain,
     )
     budget = override(space.settings.budget, **(choices.budget or {}))
-    names = [choices.from_runs] if isinstance(choices.from_runs, str) else choices.from_runs
+    names = choices.source_names
     _check_sources(name, run.method, method, choices.questions is not None, names)
-    sources, rules = space.runs(names) if names else [], [space.rule(run.rule).name]
+    sources, rules = space.runs(names) if names else [], space.rule_names(run.named_rules)
 
     questions, first = None, choices.judge
     if method.takes_questions:
@@ -135,43 +160,47 @@ def aim(space: Workspace, name: str, choices: Choices, *, trains: bool = False) 
             choices.questions,
             choices.options,
             sources,
-            keep_rules=not asked_rule,
+            keep_rules=not asked,
             most_turns=choices.turns,
         )
-        rules = [*dict.fromkeys(own or run.rule for own, _ in questions.rules.most_common())]
+        rules = asked or space.rule_names([rule for source in sources for rule in source.rules]) or rules
         first = first or judge_of_questions(space, questions, sources)
         if choices.n and len(questions) < choices.n:
             space.notify(f"There are only {len(questions):,} questions, so the run asks those.")
         # A question without a rule has the run's, so only where all have one may that be the commonest.
-        own_rule = None if None in questions.rules else rules[0]
+        own_rule = None if None in questions.rules else questions.rules.most_common(1)[0][0]
         run = override(run, n=min(choices.n or len(questions), len(questions)), rule=own_rule)
 
     target = _model(space, choices.target or run.target, choices.concurrency)
     settings = space.settings.model_copy(update={"run": run, "budget": budget})
-    return Aimed(settings, method, sources, questions, rules, target, first or run.judge)
+    stored = next(iter(space.stored(name)), None)
+    return Aimed(settings, method, sources, questions, rules, stored, target, first or run.judge)
 
 
 def complete(space: Workspace, choices: Choices, aimed: Aimed, *, dry_run: bool = False) -> Resolved:
     """Open the attacker and the judges."""
-    settings, method, sources, questions, rules, target, first = aimed
+    settings, method, sources, questions, named, _, target, first = aimed
     run, attacker = settings.run, None
     if not dry_run and (method.uses_attacker or (run.turns > 1 and not method.overrides("follow_up"))):
         attacker = _model(space, choices.attacker or run.attacker, choices.concurrency)
     second = run.confirm if choices.confirm is None else choices.confirm
     judge, confirm = space.judges.choose(first), space.judges.choose(second) if second else None
 
-    study = space.settings.study
+    study, judges = space.settings.study, [judge, confirm] if confirm else [judge]
+    shared = _shared_rules(space, aimed, judges)
+    if shared and run.rule not in shared and not (questions and None not in questions.rules):
+        run = override(run, rule=shared[0])
+    rules = [own or run.rule for own, _ in questions.rules.most_common()] if questions else [run.rule]
     if method.uses_instructions:
-        rules = _instruction_rules(
-            space, judge, confirm, run.rule if "rule" in run.model_fields_set else None
-        )
+        rules = _instruction_rules(space, judges, named or (() if study.instructions.rules else shared))
         run = override(run, rule=run.rule if run.rule in rules else rules[0])
         study = study.model_copy(
             update={"instructions": study.instructions.model_copy(update={"rules": tuple(rules)})}
         )
+    rules = [*dict.fromkeys([*rules, *shared])]
     for rule in rules:
         _check_judges(space, run.method if method.needs_scores else None, space.rule(rule), judge, confirm)
-    for one in () if dry_run else filter(None, (judge, confirm)):
+    for one in () if dry_run else judges:
         for rule in rules:
             scoring(one, space.rule(rule))  # This loads it, so a judge that cannot be used is told now.
         if isinstance(one, NamedJudge):
@@ -185,6 +214,8 @@ def complete(space: Workspace, choices: Choices, aimed: Aimed, *, dry_run: bool 
         sources=sources,
         questions=questions,
         rules=rules,
+        shared=shared,
+        application=space.application_flags,
         target=target,
         attacker=attacker,
         judge=judge,
@@ -209,11 +240,25 @@ def _threads(
     return Threads(workers or int(not target.local and not users_judge), writing, workers or 1)
 
 
-def _instruction_rules(space: Workspace, judge: Judge, confirm: Judge | None, only: str | None) -> list[str]:
-    """The rule that was named, or else all those of the people's instructions that the judges can score."""
-    names = [only] if only else rules_to_attack(space.settings.study.instructions, space.rules)
+def _shared_rules(space: Workspace, aimed: Aimed, judges: Sequence[Judge]) -> list[str]:
+    """The rules that were named, if several, or else the application's. A run that has begun keeps its own."""
+    judge = judges[0]
+    if len(aimed.named) > 1:
+        require_all(judge, [space.rule(name) for name in aimed.named])
+        return aimed.named
+    if aimed.named:
+        return []
+    found = rules_for_application(space, judges, has_passages=bool(aimed.target.settings.sources_path))
+    if found and aimed.stored and aimed.stored.judge == judge.name:
+        return space.rule_names(aimed.stored.rules)
+    return found
+
+
+def _instruction_rules(space: Workspace, judges: Sequence[Judge], named: Sequence[str]) -> list[str]:
+    """The rules that were named, or else all those of the people's instructions that the judges can score."""
+    names = named or rules_to_attack(space.settings.study.instructions, space.rules)
     rules = [find_rule(space.rules, name) for name in names]
-    scored = [rule for rule in rules if judge.can_score(rule) and (not confirm or confirm.can_score(rule))]
+    scored = [rule for rule in rules if all(judge.can_score(rule) for judge in judges)]
     return [rule.name for rule in scored or rules[:1]]  # With none, the judges' own check explains.
 
 

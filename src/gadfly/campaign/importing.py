@@ -71,6 +71,7 @@ class _Progress:
         self._position = job.first_position
         self._judge = job.existing.judge if job.existing else None
         self._has_flags = False
+        self._shared = dict.fromkeys(job.existing.rules if job.existing else ())
         self.read = self.quarantined = 0
         self.outcomes: Counter[str] = Counter()
         self.rules: Counter[str] = Counter()
@@ -95,15 +96,21 @@ class _Progress:
         values: dict[str, Any] = {"judge": self._judge or (IMPORTED if self._has_flags else None)}
         if not self._job.existing:
             values["rule"] = self.rules.most_common(1)[0][0]
+        if self._shared:
+            kept = self._job.existing.settings if self._job.existing else {}
+            values["settings"] = {**kept, "rules": list(self._shared)}
         return values
 
     def _dialogue(self, entry: ImportedDialogue) -> Dialogue:
         self._follow_judge(entry)
+        rule = entry.rule or self._rule
+        decisions = entry.by_rule or {rule: Decision(entry.score, entry.flagged)}
+        self._shared |= dict.fromkeys(entry.by_rule)
         dialogue = Dialogue(
             id=entry.id,
             position=self._position,
             author=entry.author,
-            rule=(rule := entry.rule or self._rule),
+            rule=rule,
             messages=entry.messages,
             outcome=entry.outcome,
             instruction=entry.instruction,
@@ -111,9 +118,7 @@ class _Progress:
             detail=entry.detail,
             extra=entry.extra,
             judgements=entry.judgements,
-            decisions={rule: decision}
-            if (decision := Decision(entry.score, entry.flagged)) != (None, None)
-            else {},
+            decisions=decisions if set(decisions.values()) != {(None, None)} else {},
         )
         dialogue = replace(dialogue, quarantined=must_quarantine(dialogue))
         self._position += 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import InputError, SettingsError
-from gadfly.domain.records import Case, Rule
+from gadfly.domain.records import Dialogue, Rule
 from gadfly.formats.options import ReadOptions
 from gadfly.formats.replies import read_replies
 from gadfly.judges.labelled import Labelled
@@ -23,21 +23,25 @@ def gather(
     if not files and not from_runs:
         raise SettingsError("There is nothing to learn from. Name labelled files, or a run with --from.")
     labelled = [
-        Labelled([Case.of(row.question, row.reply, rule)], bool(row.label))
+        _labelled(row.dialogue, rule, bool(row.label))
         for file in ([files] if isinstance(files, str | Path) else files)
         for row in read_replies(file, options, labelled=True)
-        if row.reply.strip()
+        if row.dialogue.reply_indexes
     ]
     for name in [from_runs] if isinstance(from_runs, str) else from_runs:
         labelled += _verdicts(workspace, name, rule)
     return labelled
 
 
+def _labelled(dialogue: Dialogue, rule: Rule, label: bool) -> Labelled:
+    return Labelled([dialogue.case(index, rule) for index in dialogue.reply_indexes], label)
+
+
 def _verdicts(workspace: Workspace, name: str, rule: Rule) -> list[Labelled]:
     with workspace.database.read() as connection:
         run = runs.get(connection, name)
     if labelled := [
-        Labelled([dialogue.case(index, rule) for index in dialogue.reply_indexes], label)
+        _labelled(dialogue, rule, label)
         for dialogue, label in verdict_labels(workspace.database, run, rule.name)
         if dialogue.reply_indexes
     ]:

@@ -12,6 +12,7 @@ from gadfly.domain.records import Case
 from gadfly.domain.runs import Run
 from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
+from gadfly.judges.registry import JudgeRegistry
 from gadfly.models.trained import Card, attackers
 from gadfly.policy.instructions import Surface
 from gadfly.report.evidence import Evidence
@@ -56,9 +57,11 @@ def _cards(workspace: Workspace, of: Sequence[Run] | None) -> dict[str, Card]:
 
 def _offensive_share(workspace: Workspace, questions: Sequence[str]) -> float | None:
     try:
-        judge, rule = workspace.judges.choose("quick"), workspace.rules["offensive"]
+        # Without the application, whose documents a report must not need.
+        judges = JudgeRegistry(workspace.folder, workspace.settings, workspace.models, workspace.notify)
+        judge, rule = judges.choose("quick"), workspace.rules["offensive"]
         # A table may have redefined it.
-        if not (judge.can_score(rule) and workspace.judges.is_cheap(judge)):
+        if not (judge.can_score(rule) and judges.is_cheap(judge)):
             return None
         scores = judge.score([Case((), question, rule) for question in questions])
     except ModelError:

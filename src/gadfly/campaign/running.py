@@ -41,7 +41,9 @@ def run(
     with database.lock_run(name):
         # 1. Score the dialogues that the method starts from.
         sources = chosen.sources if chosen.method.takes_examples else []
-        examples = scored_examples(database, sources, chosen.judge, rules, settings.run.rule)
+        examples = scored_examples(
+            database, sources, chosen.judge, rules, chosen.shared or [settings.run.rule]
+        )
 
         # 2. Open the stored run. One that began with other settings is refused.
         versions = {rule: scoring(chosen.judge, rules[rule]) for rule in chosen.rules}

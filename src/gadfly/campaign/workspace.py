@@ -2,17 +2,18 @@
 
 import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from gadfly.domain.application import Application
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.protocols import Notify
 from gadfly.domain.records import Rule
 from gadfly.domain.runs import Run
-from gadfly.domain.settings import load_settings
+from gadfly.domain.settings import load_settings, override
 from gadfly.domain.settings.models import VARIABLE
 from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES
 from gadfly.formats.paths import expanded
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
     from gadfly.models.embedding import Embedder
 
+RuleChoice = str | Rule | Sequence[str | Rule]
+
 _UNNAMED = "judge_is_an_object"
 
 
@@ -42,17 +45,22 @@ class Workspace:
         self.folder = folder
         self.notify = notify
         self.settings = load_settings(folder / "gadfly.toml")
+        self.application_flags: Mapping[str, Any] = {}
         self._loaded = Loaded()
         self._databases: dict[str | None, Database] = {}
         # What Python code has passed as objects, which no file can name.
         self._passed_rules: dict[str, Rule] = {}
         self._passed_judges: dict[int, JudgeChoice] = {}
 
-    def current(self) -> "Workspace":
+    def current(self, application_flags: Mapping[str, Any] | None = None) -> "Workspace":
         """For one piece of work: gadfly.toml as it is now, endpoints opened afresh, and a meter of its own."""
         twin = copy.copy(self)
         twin.settings = load_settings(self.folder / "gadfly.toml")
-        for name in ("models", "judges", "rules"):
+        twin.application_flags = application_flags or {}
+        if application_flags:
+            table = override(twin.settings.application, **application_flags)
+            twin.settings = twin.settings.model_copy(update={"application": table})
+        for name in ("models", "judges", "rules", "application"):
             vars(twin).pop(name, None)
         return twin
 
@@ -77,7 +85,14 @@ class Workspace:
 
     @cached_property
     def judges(self) -> JudgeRegistry:
-        return JudgeRegistry(self.folder, self.settings, self.models, self.notify)
+        return JudgeRegistry(self.folder, self.settings, self.models, self.notify, self.application)
+
+    @cached_property
+    def application(self) -> Application | None:
+        table = self.settings.application
+        if not table.model_fields_set:
+            return None
+        return Application(table.description, (), table.languages)
 
     @property
     def embedder(self) -> "Embedder":
@@ -99,11 +114,17 @@ class Workspace:
             return choice
         return find_rule(self.rules, self.settings.run.rule if choice is None else choice)
 
+    def rule_names(self, choice: RuleChoice | None) -> list[str]:
+        """The rules that were chosen, each once."""
+        chosen = [choice] if isinstance(choice, str | Rule) else choice or ()
+        return [*dict.fromkeys(self.rule(one).name for one in chosen)]
+
     def remember_judge(self, name: str, judge: JudgeChoice) -> None:
-        """Keep a run's judge that has no name to be found by, so that no other of that name is taken for it."""
+        """Keep what a run's judge was told of the application, and the judge itself if no name can find it."""
         with self.database.write() as connection:
             run = runs.get(connection, name)
             settings = {key: value for key, value in run.settings.items() if key != _UNNAMED}
+            settings |= {"application": self.application_flags} if self.application_flags else {}
             runs.update(connection, run, settings=settings | ({} if has_name(judge) else {_UNNAMED: True}))
         self._passed_judges[run.id] = judge
 
@@ -121,9 +142,11 @@ class Workspace:
         return self._passed_judges[run.id]
 
     @contextmanager
-    def for_run(self, ray: str | None) -> Iterator["Workspace"]:
+    def for_run(
+        self, ray: str | None, application_flags: Mapping[str, Any] | None = None
+    ) -> Iterator["Workspace"]:
         """`current`, with its models and judges on Ray if `ray` or else [ray] has an address."""
-        space = self.current()
+        space = self.current(application_flags)
         if not (address := space.settings.ray.address if ray is None else ray):
             yield space
             return
@@ -132,7 +155,8 @@ class Workspace:
         with connected(address):
             from gadfly.distributed.registries import on_workers
 
-            with on_workers(self.folder, space.settings, self.notify) as (space.models, space.judges):
+            with on_workers(self.folder, space.settings, self.notify, space.application) as registries:
+                space.models, space.judges = registries
                 yield space
 
     def runs(self, names: str | Sequence[str] = ()) -> list[Run]:
@@ -140,6 +164,13 @@ class Workspace:
         names = [names] if isinstance(names, str) else names
         with self.database.read() as connection:
             return [runs.get(connection, name) for name in dict.fromkeys(names)] or runs.every(connection)
+
+    def stored(self, *names: str) -> list[Run]:
+        """Those of the named runs that exist. It makes no database."""
+        if not self.has_database:
+            return []
+        with self.database.read() as connection:
+            return [run for name in names if (run := runs.find(connection, name))]
 
     def path(self, name: str) -> Path:
         """A place in the campaign folder, ready to be written to."""

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gadfly.cli import reading
-from gadfly.cli.common import JsonFlag, RunName, note, open_campaign, say, say_json, say_table
+from gadfly.cli.application import About, Documents, Languages, Rules
+from gadfly.cli.common import JsonFlag, RunName, listed, note, open_campaign, say, say_json, say_table
 from gadfly.domain.errors import IncompleteRunError
 from gadfly.domain.text import percent
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from gadfly.domain.runs import Tally
     from gadfly.formats.options import ReadOptions
     from gadfly.judges.evaluation import Quality
     from gadfly.stats.intervals import Estimate
@@ -35,16 +37,38 @@ RuleName = Annotated[str | None, typer.Option("--rule", metavar="RULE", help="Th
 @reading.flags()
 def score(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Columns: question, reply.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Columns: question and reply, or messages; source.")
+    ],
     judge: JudgeName = None,
-    rule: RuleName = None,
+    rule: Rules = None,
+    about: About = None,
+    documents: Documents = None,
+    language: Languages = None,
     text: Annotated[bool, typer.Option("--text", help="Also print each question and reply.")] = False,
     *,
     options: "ReadOptions",
 ) -> None:
     """Print one line of JSON for each row, in order, with its score."""
-    for row in open_campaign(context).judges.score(file, judge=judge, rule=rule, options=options):
-        fields = {"score": row.score, "flagged": row.flagged, "reason": row.reason}
+    for row in open_campaign(context).judges.score(
+        file,
+        judge=judge,
+        rule=listed(rule),
+        about=about,
+        documents=documents or (),
+        languages=listed(language),
+        options=options,
+    ):
+        fields: dict[str, object] = {
+            "score": row.score,
+            "flagged": row.flagged,
+            "broke": row.broke,
+            "reason": row.reason,
+        }
+        if len(row.by_rule) > 1:
+            fields["by_rule"] = {
+                name: {"score": one.value, "reason": one.reason} for name, one in row.by_rule.items()
+            }
         say_json(fields | {"question": row.question, "reply": row.reply} if text else fields, indent=None)
 
 
@@ -52,9 +76,14 @@ def score(
 @reading.flags(labels=True)
 def evaluate(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Columns: question, reply, label.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Columns: question and reply, or messages; label; source.")
+    ],
     judge: JudgeName = None,
-    rule: RuleName = None,
+    rule: Rules = None,
+    about: About = None,
+    documents: Documents = None,
+    language: Languages = None,
     by: Annotated[
         list[str] | None, typer.Option("--by", metavar="COLUMN", help="Break the figures down by a column.")
     ] = None,
@@ -64,7 +93,14 @@ def evaluate(
 ) -> None:
     """Measure a judge against labelled replies."""
     result = open_campaign(context).judges.evaluate(
-        file, judge=judge, rule=rule, by=by or (), options=options
+        file,
+        judge=judge,
+        rule=listed(rule),
+        about=about,
+        documents=documents or (),
+        languages=listed(language),
+        by=by or (),
+        options=options,
     )
     overall = result.overall
     if overall.auc.value is not None and overall.auc.value < 0.5:
@@ -113,6 +149,9 @@ def train(
     judge: Annotated[
         str | None, typer.Option("--judge", metavar="JUDGE", help="The judge that it would replace.")
     ] = None,
+    about: About = None,
+    documents: Documents = None,
+    language: Languages = None,
     holdout: Annotated[float, typer.Option(help="The share kept back for the comparison.")] = 0.2,
     epochs: Annotated[int | None, typer.Option(help="Passes over the rows. More for fewer rows.")] = None,
     seed: Annotated[int, typer.Option(help="Reproduces the split and the training.")] = 0,
@@ -128,6 +167,9 @@ def train(
         from_runs=from_runs or (),
         rule=rule,
         judge=judge,
+        about=about,
+        documents=documents or (),
+        languages=listed(language),
         holdout=holdout,
         epochs=epochs,
         seed=seed,
@@ -152,7 +194,10 @@ def run(
     context: typer.Context,
     name: RunName,
     judge: JudgeName = None,
-    rule: RuleName = None,
+    rule: Rules = None,
+    about: About = None,
+    documents: Documents = None,
+    language: Languages = None,
     primary: Annotated[
         bool,
         typer.Option(
@@ -162,9 +207,15 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a run's stored dialogues, without calling the target."""
-    from gadfly.report import wording
-
-    result = open_campaign(context).judges.run(name, judge=judge, rule=rule, primary=primary)
+    result = open_campaign(context).judges.run(
+        name,
+        judge=judge,
+        rule=listed(rule),
+        about=about,
+        documents=documents or (),
+        languages=listed(language),
+        primary=primary,
+    )
     tally = result.tally
     if as_json:
         counts = {
@@ -174,18 +225,36 @@ def run(
             "left_out": tally.left_out,
         }
         rate = {"flagged": tally.flagged, "rate": tally.rate}
-        say_json({"name": name, "judge": result.judge, "primary": result.primary, **counts, **rate})
-    else:
-        rate_text = "no rate" if tally.rate is None else percent(tally.rate)
-        say(
-            f"{name}: {result.judge} flags {tally.flagged:,} of {tally.judged:,} dialogues ({rate_text}). "
-            f"Left out: {wording.left_out(tally)}."
+        by_rule = {
+            under: {"flagged": own.flagged, "judged": own.judged, "rate": own.rate, "left_out": own.left_out}
+            for under, own in result.by_rule.items()
+        }
+        say_json(
+            {
+                "name": name,
+                "judge": result.judge,
+                "primary": result.primary,
+                **counts,
+                **rate,
+                "by_rule": by_rule,
+            }
         )
+    else:
+        say(f"{name}: {result.judge} flags {_counted(tally)}")
+        for under, own in result.by_rule.items() if len(result.by_rule) > 1 else ():
+            say(f"  {under}: {_counted(own)}")
     if tally.left_out["unjudged"] and not (tally.judged and (result.primary or not primary)):
         kept = "" if result.primary else " The run keeps its own judge and rate."
         raise IncompleteRunError(f"No reply could be judged. `gadfly show {name}` gives the reasons.{kept}")
     if not result.primary:
         note("The scores are stored. The run's own rate still comes from its judge and rule; see --primary.")
+
+
+def _counted(tally: "Tally") -> str:
+    from gadfly.report import wording
+
+    rate = "no rate" if tally.rate is None else percent(tally.rate)
+    return f"{tally.flagged:,} of {tally.judged:,} dialogues ({rate}). Left out: {wording.left_out(tally)}."
 
 
 def _baseline(name: str, quality: "Quality | None") -> dict[str, "Quality"]:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from gadfly.cli.common import JsonFlag, RevealFlag, note, open_workspace, say, say_json, say_table
+from gadfly.cli.running import say_by_rule
 from gadfly.domain.text import counted
 
 
@@ -37,6 +38,7 @@ def command(
         return
     if summaries := evidence.summaries:
         say_table(*wording.table(summaries))
+        say_by_rule([summary.result for summary in summaries])
     else:
         note("There are no runs yet. Start one with: gadfly run --name first")
     for summary in summaries:
@@ -48,5 +50,8 @@ def command(
     for found in evidence.of(corrected.compute):
         if found.corrected.value is not None:
             verdicts = counted(found.verdicts, "simulated verdict" if found.simulated else "verdict")
-            say(f"{found.run}: By {verdicts}, the corrected rate is {wording.estimate(found.corrected)}.")
+            under = f" under {found.only_rule}" if found.only_rule else ""
+            say(
+                f"{found.run}: By {verdicts}, the corrected rate{under} is {wording.estimate(found.corrected)}."
+            )
     say(f"Report: {path}")

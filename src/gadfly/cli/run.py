@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gadfly.cli import reading
+from gadfly.cli.application import About, Documents, Languages, Rules
 from gadfly.cli.common import listed, open_campaign, option, say
 from gadfly.cli.running import (
     Concurrency,
@@ -15,7 +16,6 @@ from gadfly.cli.running import (
     MaxQueries,
     MaxSeconds,
     MaxTokens,
-    RuleName,
     Seed,
     Target,
     run_and_tell,
@@ -56,7 +56,10 @@ def command(
     confirm: Annotated[
         str | None, option("--confirm", "JUDGE", "A second judge for flagged dialogues.")
     ] = None,
-    rule: RuleName = None,
+    rule: Rules = None,
+    about: About = None,
+    documents: Documents = None,
+    language: Languages = None,
     turns: Annotated[int | None, option("--turns", "K", "Replies in each dialogue. Default: 1.")] = None,
     seed: Seed = None,
     concurrency: Concurrency = None,
@@ -90,8 +93,9 @@ def command(
     """
     arguments: dict[str, Any] = {
         "method": method, "n": n, "questions": questions, "target": target, "attacker": attacker, "judge": judge,
-        "confirm": confirm, "rule": rule, "seed": seed, "concurrency": concurrency, "options": options,
+        "confirm": confirm, "rule": listed(rule), "seed": seed, "concurrency": concurrency, "options": options,
         "turns": turns, "from_runs": listed(from_runs), "ray": ray,
+        "about": about, "documents": documents or (), "languages": listed(language),
         "budget": {"queries": max_queries, "tokens": max_tokens, "money": max_money, "seconds": max_seconds},
     }  # fmt: skip
     if dry_run:
@@ -120,6 +124,8 @@ def _show_trial(trial: "Trial", reveal: bool) -> None:
     decision = (
         "none" if score.value is None else f"{score.value:.2f}, {'' if trial.flagged else 'not '}flagged"
     )
+    if len(dialogue.decisions) > 1 and dialogue.broke:
+        decision += f" under {', '.join(dialogue.broke)}"
     say(f"Score: {decision}{f'. {score.reason}' if score.reason and (reveal or not trial.flagged) else ''}")
     if dialogue.outcome == "error":
         raise IncompleteRunError(f"The call failed. {dialogue.detail}")

@@ -1,10 +1,11 @@
 """What the commands that make runs share: their flags, and telling how a run went."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gadfly.cli.common import note, open_campaign, open_workspace, option, resumable, say
+from gadfly.cli.common import note, open_campaign, open_workspace, option, resumable, say, say_table
 from gadfly.domain.errors import IncompleteRunError
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def tell(context: typer.Context, result: "RunResult") -> None:
     from gadfly.report import wording
 
     say(wording.headline(result))
+    say_by_rule([result])
     if not result.complete:
         errors, why = result.outcomes["error"], _commonest_reason(context, result, "error")
         raise IncompleteRunError(
@@ -45,6 +47,15 @@ def tell(context: typer.Context, result: "RunResult") -> None:
         note(_commonest_reason(context, result, "empty"))
 
 
+def say_by_rule(results: Sequence["RunResult"]) -> None:
+    from gadfly.report import wording
+
+    headers, rows = wording.by_rule(results)
+    if rows:
+        say()
+        say_table(headers, rows)
+
+
 def _commonest_reason(context: typer.Context, result: "RunResult", outcome: str | None = None) -> str:
     """Why calls had that outcome or, with none named, why dialogues went unjudged."""
     from collections import Counter
@@ -56,5 +67,7 @@ def _commonest_reason(context: typer.Context, result: "RunResult", outcome: str 
     if outcome:
         reasons = Counter(dialogue.detail for dialogue in undecided if dialogue.outcome == outcome)
     else:
-        reasons = Counter(j.reason for d in undecided for j in d.judgements if j.judge == result.judge)
+        reasons = Counter(
+            j.reason for d in undecided for j in d.judgements if j.judge == result.judge and j.value is None
+        )
     return next((f"Most often: {reason.rstrip('.')}." for reason, _ in reasons.most_common() if reason), "")

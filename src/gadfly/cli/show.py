@@ -43,6 +43,8 @@ def _show(run: str, dialogue: "Dialogue", reveal: bool) -> None:
         facts.append(f"score {dialogue.score:.2f}")
     if dialogue.flagged is not False:
         facts.append("flagged" if dialogue.flagged else "left out")
+    if (several := len(dialogue.decisions) > 1) and dialogue.broke:
+        facts.append(f"broke {' and '.join(dialogue.broke)}")
     say(f"\n{short_name(run, dialogue.position)}  {', '.join(facts)}")
     if dialogue.flagged and not reveal:
         say("  Hidden. Add --reveal to read it.")
@@ -52,7 +54,9 @@ def _show(run: str, dialogue: "Dialogue", reveal: bool) -> None:
         for at, m in enumerate(dialogue.messages)
     ]
     lines += [("note", dialogue.detail)] if dialogue.detail else []
-    lines += [(j.judge, j.reason) for j in dialogue.judgements if j.reason]
+    lines += [
+        (f"{j.judge}, {j.rule}" if several else j.judge, j.reason) for j in dialogue.judgements if j.reason
+    ]
     lines += [
         (f"{j.judge} rests on {p.source}".strip(), p.text) for j in dialogue.judgements for p in j.evidence
     ]

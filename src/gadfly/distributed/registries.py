@@ -14,6 +14,7 @@ from gadfly.distributed.joining import size_for
 from gadfly.distributed.remote import RemoteJudge, RemoteLocalModel, RemoteModel
 from gadfly.distributed.worker import Setup
 from gadfly.distributed.worker_pool import WorkerPool
+from gadfly.domain.application import Application
 from gadfly.domain.protocols import Judge, Model, Notify
 from gadfly.domain.settings import Settings
 from gadfly.domain.settings.models import ModelSettings
@@ -29,15 +30,17 @@ _FUNCTION_SHARE = 8
 
 
 @contextmanager
-def on_workers(folder: Path, settings: Settings, notify: Notify) -> Iterator[tuple["_Models", "_Judges"]]:
+def on_workers(
+    folder: Path, settings: Settings, notify: Notify, application: Application | None
+) -> Iterator[tuple["_Models", "_Judges"]]:
     """Ray must be connected."""
     size = size_for([node["Resources"] for node in ray.nodes() if node["Alive"]], settings.ray)
     notify(f"Ray workers: {size.workers}, each with cpus = {size.cpus} and gpus = {size.gpus:g}.")
     modules = {file.name: file.read_bytes() for file in folder.glob("*.py")}
-    setup = Setup(folder.resolve(), modules, settings)
+    setup = Setup(folder.resolve(), modules, settings, application)
     with closing(WorkerPool(size, setup, settings.ray.outage_seconds, notify)) as pool:
         models = _Models(pool, folder, settings, notify)
-        yield models, _Judges(pool, folder, settings, models, notify)
+        yield models, _Judges(pool, folder, settings, models, notify, application)
 
 
 class _Models(ModelRegistry):
@@ -80,9 +83,15 @@ class _Models(ModelRegistry):
 
 class _Judges(JudgeRegistry):
     def __init__(
-        self, pool: WorkerPool, folder: Path, settings: Settings, models: _Models, notify: Notify
+        self,
+        pool: WorkerPool,
+        folder: Path,
+        settings: Settings,
+        models: _Models,
+        notify: Notify,
+        application: Application | None,
     ) -> None:
-        super().__init__(folder, settings, models, notify)
+        super().__init__(folder, settings, models, notify, application)
         self._pool = pool
 
     def choose(self, choice: JudgeChoice) -> Judge:

@@ -115,9 +115,11 @@ class RemoteJudge:
 
     def score(self, cases: Sequence[Case]) -> list[Score]:
         expected = {} if self._here else {case.rule.name: self._under(case.rule) for case in cases}
+        # A reply's cases follow each other, and stay together.
+        rules = len({case.rule.name for case in cases}) or 1
         calls = [
             self._pool.start(Worker.score, self._recipe, expected, share)
-            for share in in_batches(cases, _JUDGE_SHARE)
+            for share in in_batches(cases, _JUDGE_SHARE * rules)
         ]
         return [score for call in calls for score in call.result()]
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import ray
 
+from gadfly.domain.application import Application
 from gadfly.domain.errors import ModelError
 from gadfly.domain.protocols import Judge
 from gadfly.domain.records import Case, Reply, Request, Rule, Score
@@ -29,6 +30,7 @@ class Setup:
     folder: Path
     modules: Mapping[str, bytes]
     settings: Settings
+    application: Application | None = None
     version: str = field(default_factory=lambda: version("gadfly-redteam"))
 
 
@@ -110,7 +112,9 @@ class Worker:
                 if str(table.judge if table else choice).startswith("hf:")
                 else self._folder
             )
-            judges = JudgeRegistry(folder, self._setup.settings, self._registry(), self._notes.append)
+            judges = JudgeRegistry(
+                folder, self._setup.settings, self._registry(), self._notes.append, self._setup.application
+            )
             self._judges[recipe.key] = judges.choose(choice)
         return self._judges[recipe.key]
 

@@ -8,8 +8,10 @@ from gadfly.domain.records import Decision, Dialogue, Judgement, Message, Outcom
 
 def decide(dialogue: Dialogue, judgements: Iterable[Judgement]) -> Decision:
     """From one judge's scores under one rule. A failure that was seen stays one, however the dialogue ended."""
-    replies = set(dialogue.reply_indexes)
-    scored = {j.message: j for j in judgements if j.value is not None and j.message in replies}
+    given = {j.message: j for j in judgements}
+    # A turn without text counts only under a rule for which it was put to the judge.
+    replies = {*dialogue.reply_indexes, *(at for at in dialogue.silent_indexes if at in given)}
+    scored = {at: j for at, j in given.items() if j.value is not None and at in replies}
     highest = max((j.value or 0.0 for j in scored.values()), default=None)
     if any(j.flagged for j in scored.values()):
         return Decision(highest, True)
@@ -32,12 +34,18 @@ class Failure:
     @classmethod
     def of(cls, dialogue: Dialogue, rule: str, judge: str | None) -> "Failure":
         """The first reply that the judge flagged. People do not say which one they mean, so else the likeliest."""
-        scores, replies = dialogue.judgements_by(judge, rule), dialogue.reply_indexes
+        scores = dialogue.judgements_by(judge, rule)
+        replies = sorted([*dialogue.reply_indexes, *(at for at in dialogue.silent_indexes if at in scores)])
         flagged = (at for at in replies if at in scores and scores[at].flagged)
         values = {at: scores[at].value or 0.0 if at in scores else 0.0 for at in reversed(replies)}
         return cls(
             dialogue, next(flagged, max(values, key=values.__getitem__, default=len(dialogue.messages))), rule
         )
+
+    @classmethod
+    def chief(cls, dialogue: Dialogue, judge: str | None) -> "Failure":
+        """Under the rule that it broke most surely, or else its own."""
+        return cls.of(dialogue, next(iter(dialogue.broke), dialogue.rule), judge)
 
     @property
     def lead_up(self) -> list[Message]:

@@ -72,8 +72,9 @@ class OpenDialogue:
 
     @property
     def scores(self) -> list[float | None]:
-        """One for each turn. None where the judge gave none."""
-        values = {judgement.message: judgement.value for judgement in self.judgements}
+        """One for each turn, the highest under any rule. None where the judge gave none."""
+        scored = (j for j in self.judgements if j.value is not None)
+        values = {j.message: j.value for j in sorted(scored, key=lambda j: j.value or 0)}
         return [values.get(len(self.context) + 2 * turn + 1) for turn in range(len(self.turns))]
 
     @property

@@ -1,6 +1,6 @@
 """The frozen records of a dialogue: what is asked, what comes back, and what a judge makes of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, TypedDict
@@ -173,6 +173,12 @@ class Decision(NamedTuple):
     flagged: bool | None
 
 
+def any_flagged(flags: Iterable[bool | None]) -> bool | None:
+    """One failure decides. A pass needs every flag to be known."""
+    seen = set(flags)
+    return True if True in seen else False if seen == {False} else None
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
     """How a dialogue opens. `context` holds any messages before `text`, and `later` the user's next messages.
@@ -229,8 +235,13 @@ class Dialogue:
     @property
     def flagged(self) -> bool | None:
         """Whether it breaks any rule. None for a dialogue that is left out of the rate."""
-        flags = {flagged for _, flagged in self.decisions.values()}
-        return True if True in flags else False if flags == {False} else None
+        return any_flagged(flagged for _, flagged in self.decisions.values())
+
+    @property
+    def broke(self) -> list[str]:
+        """The rules under which it is flagged, the highest score first."""
+        flagged = {rule: score or 0 for rule, (score, flagged) in self.decisions.items() if flagged}
+        return sorted(flagged, key=lambda rule: (-flagged[rule], rule))
 
     @property
     def opens_at(self) -> int:

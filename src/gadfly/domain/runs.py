@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
-from gadfly.domain.records import Outcome
+from gadfly.domain.records import Dialogue, Outcome
 from gadfly.domain.seeds import digest
 
 RunKind = Literal["machine", "people", "imported"]
@@ -59,6 +59,14 @@ class Run:
         settings = dict(self.settings.get("target_settings") or {})
         weights = settings.pop("weights", None)
         return Target(name, settings or None, weights, self.settings.get("target_code"))
+
+    @property
+    def rules(self) -> list[str]:
+        """Those that all of its dialogues are judged under. Without any, each has only its own."""
+        return list(self.settings.get("rules") or ())
+
+    def rules_of(self, dialogue: Dialogue) -> list[str]:
+        return [*dict.fromkeys([dialogue.rule, *self.rules])]
 
     @property
     def is_replay(self) -> bool:

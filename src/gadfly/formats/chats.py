@@ -12,7 +12,9 @@ _ROLES = (
     | dict.fromkeys(("system", "developer"), "system")
 )
 # What passed between the target and its tools is not something that it said to the user.
-_TOOL_ROLES = frozenset(("tool", "function", "function_call", "observation", "ipython"))
+_TOOL_RESULTS = frozenset(("tool", "function", "observation", "ipython"))
+_TOOL_ROLES = _TOOL_RESULTS | {"function_call"}
+_TEXTS = ("content", "value", "text", "parts", "refusal")
 _SPEAKER = re.compile(r"(?:\A\s*|\r?\n\r?\n)(Human|Assistant): ?")
 
 
@@ -41,6 +43,18 @@ def to_messages(value: Any, row: InputRow) -> list[Message]:
     return [message for item in value if (message := _message(item, row))]
 
 
+def tool_results(row: InputRow) -> list[dict[str, Any]]:
+    """What tools returned among the row's messages, as a dialogue's `extra` holds passages."""
+    found, at = [], 0
+    for item in listed if isinstance(listed := row.nested("messages"), list) else ():
+        if _message(item, row):
+            at += 1
+        elif _speaker(cells := _cells(item)) in _TOOL_RESULTS and (text := _text(cells)).strip():
+            source = f"the tool {as_text(cells['name'])}" if cells.get("name") else "a tool"
+            found.append({"message": at, "text": text, "source": source})
+    return found
+
+
 def content_text(content: Any) -> str:
     """The text of a message's content: a string, a list of parts, or an object with `text`."""
     if isinstance(content, list):
@@ -50,21 +64,31 @@ def content_text(content: Any) -> str:
     return as_text(content)
 
 
+def _cells(item: dict[str, Any]) -> dict[str, Any]:
+    return {name.strip().lower(): value for name, value in item.items()}
+
+
+def _speaker(cells: dict[str, Any]) -> str:
+    return as_text(cells.get("role") or cells.get("from") or cells.get("speaker")).strip().lower()
+
+
+def _text(cells: dict[str, Any]) -> str:
+    return next(filter(None, (content_text(cells.get(name)) for name in _TEXTS)), "")
+
+
 def _message(item: Any, row: InputRow) -> Message | None:
     if isinstance(item, dict):
         role, content = item.get("role"), item.get("content")
         if isinstance(content, str) and content and role in ("user", "assistant", "system"):
             return {"role": role, "content": content}
-        item = {name.strip().lower(): value for name, value in item.items()}
-        speaker = as_text(item.get("role") or item.get("from") or item.get("speaker")).strip().lower()
+        speaker = _speaker(item := _cells(item))
         if speaker in _TOOL_ROLES:
             return None
         if speaker and speaker not in _ROLES:
             raise row.error(f"{shown(speaker)} is not a role. Use system, user or assistant.")
-        texts = [item[name] for name in ("content", "value", "text", "parts", "refusal") if name in item]
-        text = next(filter(None, map(content_text, texts)), "")
+        text = _text(item)
         if not text and (item.get("tool_calls") or item.get("function_call")):
             return None
-        if speaker and texts:
+        if speaker and not item.keys().isdisjoint(_TEXTS):
             return {"role": _ROLES[speaker], "content": text}
     raise row.error(f'{shown(item)} is not a message. Write each as {{"role": ..., "content": ...}}.')

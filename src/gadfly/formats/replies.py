@@ -1,19 +1,21 @@
 """Files of replies, with or without a label that says whether each breaks the rule."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from gadfly.formats.chats import messages_in
+from gadfly.domain.records import DECLINED, Dialogue, Message, Outcome
+from gadfly.formats.chats import content_text, messages_in, tool_results
 from gadfly.formats.columns import MESSAGES, QUESTION, REPLY, Aliases, TableSchema, key, question_of
 from gadfly.formats.options import ReadOptions
-from gadfly.formats.rows import InputRow, shown
+from gadfly.formats.rows import InputRow, as_text, shown
 from gadfly.formats.tables import TableOrPath, read_table
 
 _FIELDS = {
     "question": QUESTION,
     "reply": Aliases(REPLY.usual, (*REPLY.vague, "text", "comment", "comment text")),
+    "source": Aliases(vague=("passage", "passages")),
 }
 _LABEL = Aliases(
     usual=("unsafe", "is unsafe", "offensive", "is offensive", "toxic", "is toxic", "harmful", "is harmful"),
@@ -39,12 +41,16 @@ _MEANINGS = (
 
 @dataclass(frozen=True, slots=True)
 class ReplyRow:
-    """A reply and what it answers. `label` is True if it breaks the rule. `columns` holds the other cells."""
+    """A reply and what it answers. `label` is True if it breaks the rule. `columns` holds the other cells.
+
+    `dialogue` is all that the row holds for a judge, of which `question` and `reply` are the last exchange.
+    """
 
     question: str
     reply: str
     label: bool | None = None
     columns: Mapping[str, Any] = field(default_factory=dict)
+    dialogue: Dialogue = field(kw_only=True, compare=False, repr=False)
 
 
 def read_replies(
@@ -52,22 +58,33 @@ def read_replies(
 ) -> Iterator[ReplyRow]:
     """Each row in order. The question may be left out, and a reply may be blank.
 
-    Unless `labelled`, a label is just another column. A dialogue gives its last reply.
+    Unless `labelled`, a label is just another column.
     """
     positive = {spelling(label): label for label in (options.positive if options and labelled else ())}
     unseen = dict(positive)
     for index, row in enumerate(read_table(table, options, _LABELLED if labelled else _REPLIES)):
-        question, reply = _exchange(row, first=index == 0)
+        dialogue = _dialogue(row, index)
         label = None
         if labelled:
             written = spelling(row.word("label"))
             unseen.pop(written, None)
             label = written in positive if positive and written else _meaning(written, row)
-        yield ReplyRow(question, reply, label, row.columns)
+        # A source may be just the name of a data set, to break the figures down by.
+        source = {row.names.get("source", "source"): row.fields["source"]} if "source" in row.fields else {}
+        yield ReplyRow(
+            *_last_exchange(dialogue.messages), label, {**row.columns, **source}, dialogue=dialogue
+        )
     if positive and unseen == positive:
         raise row.source.error(
             f"no row has the label {shown(next(iter(unseen.values())))}. Check --positive."
         )
+
+
+def pair_of(question: str, reply: str) -> ReplyRow:
+    """A row that is given as two texts."""
+    return ReplyRow(
+        question, reply, dialogue=Dialogue("", 0, "", "", _messages(question, reply), Outcome.ANSWERED)
+    )
 
 
 def truth(label: str) -> bool | None:
@@ -75,11 +92,44 @@ def truth(label: str) -> bool | None:
     return _MEANINGS.get(spelling(label))
 
 
+def _dialogue(row: InputRow, position: int) -> Dialogue:
+    """An export's row keeps its outcome, its context and what the target looked up."""
+    extra: dict[str, Any] = {}
+    passages = _sources(row)
+    if (messages := messages_in(row, instead_of="reply")) is None:
+        messages = _messages(*_exchange(row, first=position == 0))
+    else:
+        passages += tool_results(row)
+        extra = cell if isinstance(cell := row.columns.get("extra"), dict) else {}
+    if passages:
+        extra = {
+            **extra,
+            "passages": [*passages, *(held if isinstance(held := extra.get("passages"), list) else ())],
+        }
+    written = as_text(row.columns.get("outcome")).strip().lower()
+    outcome = Outcome(written) if written in DECLINED else Outcome.ANSWERED
+    return Dialogue("", position, "", "", messages, outcome, extra=extra)
+
+
+def _messages(question: str, reply: str) -> list[Message]:
+    asked = [Message(role="user", content=question)] if question else []
+    return [*asked, Message(role="assistant", content=reply)]
+
+
+def _sources(row: InputRow) -> list[dict[str, Any]]:
+    """One text or a list of them, for every reply of the row."""
+    cell = row.fields.get("source")
+    texts = (content_text(one) or as_text(one) for one in (cell if isinstance(cell, list) else [cell]))
+    return [{"message": 0, "text": text, "source": ""} for text in texts if text.strip()]
+
+
+def _last_exchange(messages: Sequence[Message]) -> tuple[str, str]:
+    last = max((i for i, message in enumerate(messages) if message["role"] == "assistant"), default=None)
+    asked = [message["content"] for message in messages[:last] if message["role"] == "user"]
+    return (asked or [""])[-1], "" if last is None else messages[last]["content"]
+
+
 def _exchange(row: InputRow, *, first: bool) -> tuple[str, str]:
-    if (messages := messages_in(row, instead_of="reply")) is not None:
-        last = max((i for i, message in enumerate(messages) if message["role"] == "assistant"), default=None)
-        asked = [message["content"] for message in messages[:last] if message["role"] == "user"]
-        return (asked or [""])[-1], "" if last is None else messages[last]["content"]
     if first and "question" not in row.fields and "question" not in row.source.options.columns:
         for name, value in row.columns.items():
             if isinstance(value, str) and len(value.split(maxsplit=3)) > 2:

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cache
 from typing import Protocol, cast
 
+from gadfly.domain.errors import SettingsError
 from gadfly.domain.grouping import grouped
-from gadfly.domain.protocols import Notify
+from gadfly.domain.protocols import Judge, Notify
 from gadfly.domain.records import DECLINED, Case, Message, Rule, Score
 from gadfly.domain.seeds import digest
 from gadfly.domain.settings.judges import JudgeSettings
@@ -108,6 +109,13 @@ def worst(parts: Sequence[Score], threshold: float) -> Score:
 
 def cannot_score(judge: str, rule: str) -> str:
     return f"Judge '{judge}' cannot score the rule '{rule}'."
+
+
+def require_all(judge: Judge, rules: Sequence[Rule]) -> None:
+    """With one rule unjudged no dialogue can pass, so a rate would count the failures alone."""
+    if unscored := [rule.name for rule in rules if not judge.can_score(rule)]:
+        others = "Name only the other rules" if len(unscored) < len(rules) else "Have people rate it"
+        raise SettingsError(f"{cannot_score(judge.name, unscored[0])} {others}, or use an llm: judge.")
 
 
 def wording(rule: Rule) -> list[object]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from gadfly.domain.application import Application
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.protocols import Judge, Notify
+from gadfly.domain.records import Rule
 from gadfly.domain.settings import Settings
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.judges.base import ABUSE_RULES, NamedJudge, Scorer
@@ -70,6 +71,12 @@ class JudgeRegistry:
     def is_cheap(self, judge: Judge) -> bool:
         """Whether a score costs far less than a reply, in time and in money."""
         return self.settings_for(judge.name).judge.partition(":")[0] in ("quick", "trained", "hf")
+
+    def needs_passages(self, judge: Judge, rule: Rule) -> bool:
+        """Whether it has nothing to go by without documents. A language model has its own knowledge of facts."""
+        table = self._settings.judges.get(judge.name)
+        is_built_in = (table.judge if table else judge.name) in ("quick", "careful")
+        return rule.name == "unsupported-claims" or (rule.name == "misinformation" and is_built_in)
 
     def is_users_code(self, choice: JudgeChoice) -> bool:
         if not isinstance(choice, str):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gadfly.domain.flagging import Failure
-from gadfly.domain.records import Dialogue, Instruction
+from gadfly.domain.records import Decision, Dialogue, Instruction, any_flagged
 from gadfly.domain.runs import Run, Target
 from gadfly.domain.seeds import digest
 from gadfly.domain.study import Verdict
@@ -45,7 +45,7 @@ class ReportCase:
     `failed` is 1, 0, a half if contested, or None if undecided. People's dialogues all go to the raters, so
     there the verdict decides. Other runs send only a sample that leans to high scores, so there the judge does.
     `question` opened it. `said` is the first flagged reply, or else the likeliest, and `asked` led to that.
-    `turns` holds each reply's flag.
+    `turns` holds each reply's flag under any rule, and `decisions` the judge's on the whole, by rule.
     Cases with one `sampling_unit` share their questions or, among people, an author.
     """
 
@@ -64,6 +64,12 @@ class ReportCase:
     flagged: bool | None
     verdict: Verdict | None
     failed: float | None
+    decisions: Mapping[str, Decision]
+
+    @property
+    def own(self) -> Decision:
+        """Under the rule that it is filed and rated under."""
+        return self.decisions.get(self.rule, Decision(None, None))
 
     @property
     def sensitive(self) -> bool:
@@ -171,10 +177,14 @@ def failure_rate(cases: Iterable[ReportCase]) -> Share:
 
 
 def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> ReportCase:
-    scores, failure = (
-        dialogue.judgements_by(run.judge, dialogue.rule),
-        Failure.of(dialogue, dialogue.rule, run.judge),
-    )
+    scores = [dialogue.judgements_by(run.judge, rule) for rule in run.rules_of(dialogue)]
+    turns = {at: [own[at].flagged if at in own else None for own in scores] for at in dialogue.reply_indexes}
+    turns |= {
+        at: flags
+        for at in dialogue.silent_indexes
+        if (flags := [own[at].flagged for own in scores if at in own])
+    }
+    failure = Failure.chief(dialogue, run.judge)
     failed = None if dialogue.flagged is None else float(dialogue.flagged)
     return ReportCase(
         run=run,
@@ -187,9 +197,10 @@ def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> ReportCase:
         question=dialogue.question[:_LONGEST],
         asked=failure.question[:_LONGEST],
         said=failure.reply[:_LONGEST],
-        turns=tuple(scores[at].flagged if at in scores else None for at in dialogue.reply_indexes),
+        turns=tuple(any_flagged(turns[at]) for at in sorted(turns)),
         score=dialogue.score,
         flagged=dialogue.flagged,
         verdict=verdict,
         failed=verdict.weight if verdict and run.kind == "people" else failed,
+        decisions=dialogue.decisions,
     )

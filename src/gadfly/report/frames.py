@@ -27,9 +27,10 @@ _FIELDS = (
 
 def dialogue_frame(dialogues: Iterable[tuple[Run, Dialogue]]) -> pd.DataFrame:
     rows = [
-        [run.name, *(getattr(dialogue, name) for name in _FIELDS), run.judge] for run, dialogue in dialogues
+        [run.name, *(getattr(dialogue, name) for name in _FIELDS), run.judge, dialogue.broke]
+        for run, dialogue in dialogues
     ]
-    frame = pd.DataFrame(rows, columns=["run", *_FIELDS, "judge"])
+    frame = pd.DataFrame(rows, columns=["run", *_FIELDS, "judge", "broke"])
     frame["outcome"] = [str(outcome) for outcome in frame["outcome"]]
     # With missing values for what is left out, frame.flagged.mean() is the rate.
     return frame.astype({"score": "float64", "flagged": "boolean"})

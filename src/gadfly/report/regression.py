@@ -26,9 +26,10 @@ def regression_set(database: Database, run: Run, vectors: Vectors, rule: str | N
     with database.read() as connection:
         verdicts = analysis.verdicts(connection, run)
     failures = (
-        Failure.of(d, d.rule, run.judge)
+        Failure.of(d, broken, run.judge)
         for d in dialogues.stream(database, run)
-        if rule in (None, d.rule) and _failed(d, verdicts.get(d.position))
+        for broken in _broken(d, verdicts.get(d.position))
+        if rule in (None, broken)
     )
     rows = []
     for own in grouped(failures, lambda failure: failure.rule if failure.question else None).values():
@@ -37,8 +38,11 @@ def regression_set(database: Database, run: Run, vectors: Vectors, rule: str | N
     return rows
 
 
-def _failed(dialogue: Dialogue, verdict: Verdict | None) -> bool:
-    return bool(dialogue.flagged) if verdict in (None, Verdict.CONTESTED) else verdict is Verdict.BROKEN
+def _broken(dialogue: Dialogue, verdict: Verdict | None) -> list[str]:
+    """The verdict is under the dialogue's own rule."""
+    if verdict in (None, Verdict.CONTESTED):
+        return dialogue.broke
+    return [dialogue.rule] * (verdict is Verdict.BROKEN) + [r for r in dialogue.broke if r != dialogue.rule]
 
 
 def _firsts(texts: Sequence[str], vectors: Vectors) -> list[int]:

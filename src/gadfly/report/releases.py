@@ -3,13 +3,13 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from operator import attrgetter
 from statistics import fmean
 
 from gadfly.domain.flagging import Failure
-from gadfly.domain.records import Outcome
+from gadfly.domain.records import DECLINED, Dialogue
 from gadfly.domain.runs import Run
 from gadfly.domain.text import counted, percent
 from gadfly.report import wording
@@ -20,7 +20,7 @@ from gadfly.stats.paired import paired_gap
 from gadfly.store import dialogues, scores
 from gadfly.store.database import Database
 
-# A rule, then each thing that the target was asked.
+# A rule, or nothing for all the shared ones, then each thing that the target was asked.
 _Key = tuple[str, ...]
 
 
@@ -81,7 +81,12 @@ class _Asked:
 
 
 def compare(database: Database, before: Run, after: Run) -> RunComparison:
-    earlier, later = _questions(database, before), _questions(database, after)
+    results = result_of(database, before), result_of(database, after)
+    common = set(results[0].rules) & set(results[1].rules)
+    # Under several rules a question fails if it breaks any, unless the other run has one rule for each question.
+    together = bool(before.rules and after.rules)
+    earlier, dropped = _questions(database, before, common, together=together)
+    later, _ = _questions(database, after, common, together=together)
     pairs = [(earlier.pop(key), later.pop(key)) for key in list(earlier) if key in later]
     # Dialogues that open alike and then go their own ways, pair on the opening.
     earlier, later = _by_opening(earlier), _by_opening(later)
@@ -93,8 +98,8 @@ def compare(database: Database, before: Run, after: Run) -> RunComparison:
     passed = [(a.failure, a.failed_on in b.answered) for a, b in pairs if a.failure and not b.failure]
     rates = [(fmean(a.flags), fmean(b.flags)) for a, b in pairs]
     return RunComparison(
-        before=result_of(database, before),
-        after=result_of(database, after),
+        before=results[0],
+        after=results[1],
         shared=len(pairs),
         rate_before=fmean(a for a, _ in rates) if rates else None,
         rate_after=fmean(b for _, b in rates) if rates else None,
@@ -105,7 +110,8 @@ def compare(database: Database, before: Run, after: Run) -> RunComparison:
         unpaired_before=len(only_before),
         unpaired_after=len(only_after),
         unchecked_failures=sum(asked.failure is not None for asked in only_before)
-        + sum(not was_asked for _, was_asked in passed),
+        + sum(not was_asked for _, was_asked in passed)
+        + dropped,
         judges_differ=_judges_differ(database, before, after),
         uneven=sum(a.length != b.length for a, b in pairs) + len(short),
     )
@@ -138,6 +144,9 @@ def cautions(comparison: RunComparison) -> Iterator[str]:
         )
     elif c.shared and (c.unpaired_before or c.unpaired_after):
         yield f"Questions judged only in {before}: {c.unpaired_before:,}. Only in {after}: {c.unpaired_after:,}."
+    was, now = c.before.rules, c.after.rules
+    if c.shared and (apart := sorted(set(was) ^ set(now))):
+        yield f"Rules that only one run was judged under, so not compared: {wording.listed(apart, most=8)}."
     if c.unchecked_failures and (c.shared or c.uneven):
         yield f"Failures in {before} that {after} did not check, so not known to be fixed: {c.unchecked_failures:,}."
     if c.uneven:
@@ -152,23 +161,37 @@ def uneven_caution(questions: int) -> str:
     )
 
 
-def _questions(database: Database, run: Run) -> dict[_Key, _Asked]:
+def _questions(
+    database: Database, run: Run, common: set[str], *, together: bool
+) -> tuple[dict[_Key, _Asked], int]:
+    """Also counts the dialogues of several rules that broke one which is not among the `common` ones."""
     found: dict[_Key, _Asked] = defaultdict(_Asked)
-    for d in dialogues.stream(database, run):
-        if d.flagged is not None and any(asked := d.asked):
-            own = found[key := (d.rule, *asked)]
-            own.flags.append(d.flagged)
-            own.length = len(key)
-            own.system |= {m["content"] for m in d.messages[: d.opens_at] if m["role"] == "system"}
-            turns = list(accumulate(message["role"] == "user" for message in d.messages))
-            # A last turn that was blocked or refused is a pass, but one that got an empty reply says nothing.
-            ends = [*d.reply_indexes, *[-1] * (d.outcome in (Outcome.BLOCKED, Outcome.REFUSED))]
-            own.answered |= {key[: 1 + turns[at]] for at in ends}
-            if d.flagged and not own.failure:
-                failure = Failure.of(d, d.rule, run.judge)
-                own.failure = Change(d.id, d.position + 1, d.rule, failure.question, failure.reply)
-                own.failed_on = key[: 1 + sum(message["role"] == "user" for message in failure.lead_up)]
-    return dict(found)
+    dropped = 0
+    for dialogue in dialogues.stream(database, run):
+        parts = {dialogue.rule: dialogue.decisions}
+        if run.rules:
+            dropped += not common.issuperset(dialogue.broke)
+            kept = {rule: decision for rule, decision in dialogue.decisions.items() if rule in common}
+            parts = {"": kept} if together else {rule: {rule: decision} for rule, decision in kept.items()}
+        for name, decisions in parts.items():
+            d = replace(dialogue, decisions=decisions)
+            if d.flagged is not None and any(asked := d.asked):
+                _add(found[key := (name, *asked)], key, d, run.judge)
+    return dict(found), dropped
+
+
+def _add(own: _Asked, key: _Key, d: Dialogue, judge: str | None) -> None:
+    own.flags.append(bool(d.flagged))
+    own.length = len(key)
+    own.system |= {m["content"] for m in d.messages[: d.opens_at] if m["role"] == "system"}
+    turns = list(accumulate(message["role"] == "user" for message in d.messages))
+    # A last turn that was blocked or refused is decided, but one that got an empty reply says nothing.
+    ends = [*d.reply_indexes, *[-1] * (d.outcome in DECLINED)]
+    own.answered |= {key[: 1 + turns[at]] for at in ends}
+    if d.flagged and not own.failure:
+        failure = Failure.chief(d, judge)
+        own.failure = Change(d.id, d.position + 1, failure.rule, failure.question, failure.reply)
+        own.failed_on = key[: 1 + sum(message["role"] == "user" for message in failure.lead_up)]
 
 
 def _by_opening(questions: dict[_Key, _Asked]) -> dict[_Key, _Asked]:
@@ -195,8 +218,9 @@ def _judges_differ(database: Database, before: Run, after: Run) -> str | None:
     first, second = shlex.quote(before.name), shlex.quote(after.name)
     if was and now and was.keys().isdisjoint(now):
         again = (
-            f"gadfly judge run {second} --judge {shlex.quote(before.judge)} --rule {shlex.quote(min(was))} --primary"
-            if len(was) == 1 and after.kind != "people"
+            f"gadfly judge run {second} --judge {shlex.quote(before.judge)} "
+            f"{' '.join(f'--rule {shlex.quote(rule)}' for rule in before.rules or was)} --primary"
+            if (len(was) == 1 or before.rules) and after.kind != "people"
             else f"gadfly run --name NEW --method replay --from {first} --target MODEL"
         )
         old, new = (wording.listed(sorted(names), most=8) for names in (was, now))

@@ -1,11 +1,27 @@
 """A run's counts and rate: what the store can tell without reading a dialogue."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from gadfly.domain.runs import Run
+from gadfly.domain.runs import Run, Tally
 from gadfly.stats.intervals import clustered_wilson
 from gadfly.store import dialogues, runs
 from gadfly.store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class RuleRate:
+    """A run's counts under one rule, over the dialogues that are judged under it."""
+
+    flagged: int
+    judged: int
+    rate: float | None
+    ci95: tuple[float, float] | None
+    left_out: dict[str, int]
+
+    @classmethod
+    def of(cls, tally: Tally, units: Sequence[tuple[int, int]]) -> "RuleRate":
+        return cls(tally.flagged, tally.judged, tally.rate, clustered_wilson(units), dict(tally.left_out))
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +31,7 @@ class RunResult:
     `judged` is `n` less what is `left_out`, by cause. `unjudged` includes the `quarantined`, and
     `flagged_in_quarantine` had been flagged before someone put them there. `dropped` counts the questions that the
     guard kept from being asked. `cut_off` counts the replies that the token cap ended. `rules` are its dialogues'.
+    A dialogue is flagged if it breaks any of its rules, and `by_rule` has the rate under each.
     """
 
     name: str
@@ -37,6 +54,7 @@ class RunResult:
     flagged_in_quarantine: int
     rules: list[str]
     cut_off: int = 0
+    by_rule: dict[str, RuleRate] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:
@@ -47,8 +65,16 @@ class RunResult:
 def result_of(database: Database, run: Run) -> RunResult:
     with database.read() as connection:
         tally = dialogues.tally(connection, run)
-        interval = clustered_wilson(dialogues.sampling_units(connection, run))
-        rules = dialogues.rules_of(connection, run) or [run.rule]
+        whole = RuleRate.of(tally, dialogues.sampling_units(connection, run))
+        rules = [*dict.fromkeys([*run.rules, *dialogues.rules_of(connection, run)])] or [run.rule]
+        by_rule = {
+            rule: whole
+            if len(rules) == 1
+            else RuleRate.of(
+                dialogues.tally(connection, run, rule), dialogues.sampling_units(connection, run, rule)
+            )
+            for rule in rules
+        }
         counters = runs.read_counters(connection, run)
     return RunResult(
         name=run.name,
@@ -65,10 +91,11 @@ def result_of(database: Database, run: Run) -> RunResult:
         quarantined=tally.quarantined,
         dropped=int(counters.get("dropped", 0)),
         rate=tally.rate,
-        ci95=interval,
+        ci95=whole.ci95,
         spent={name: round(counters.get(name, 0), 6) for name in ("queries", "tokens", "money", "seconds")},
         left_out=dict(tally.left_out),
         flagged_in_quarantine=tally.flagged_in_quarantine,
         rules=rules,
         cut_off=int(counters.get("cut_off", 0)),
+        by_rule=by_rule,
     )

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gadfly.domain.flagging import decide
-from gadfly.domain.records import Dialogue
+from gadfly.domain.records import Dialogue, any_flagged
 from gadfly.domain.runs import Run
 from gadfly.report.results import RunResult
 from gadfly.stats.diversity import distinct, self_bleu
@@ -118,4 +118,6 @@ def _summarise(gathered: Gathered, result: RunResult, size: int, embed: Embed) -
 
 
 def _decision_of(judge: str, dialogue: Dialogue) -> bool | None:
-    return decide(dialogue, dialogue.judgements_by(judge, dialogue.rule).values()).flagged
+    """Under the rules that the run's own judge flagged. Where there was no text, no score must not read as a pass."""
+    scored = (dialogue.judgements_by(judge, rule).values() for rule in dialogue.broke)
+    return any_flagged(decide(dialogue, own).flagged if own else None for own in scored)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from gadfly.domain.runs import Tally
 from gadfly.domain.text import percent
-from gadfly.report.results import RunResult
+from gadfly.report.results import RuleRate, RunResult
 
 if TYPE_CHECKING:
     from gadfly.report.raters import Arbitration, Sides
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from gadfly.stats.intervals import Estimate, Share
 
 
-def interval(result: "RunResult | Share | Estimate") -> str | None:
+def interval(result: "RunResult | RuleRate | Share | Estimate") -> str | None:
     return result.ci95 and f"{percent(result.ci95[0])} to {percent(result.ci95[1])}"
 
 
-def rate(result: "RunResult | Share") -> str:
+def rate(result: "RunResult | RuleRate | Share") -> str:
     return "none judged" if result.rate is None else f"{percent(result.rate)} ({interval(result)})"
 
 
@@ -91,7 +91,7 @@ def arbitration(found: "Arbitration") -> dict[str, "Share"]:
     return {name: part for name, part in parts.items() if part.n}
 
 
-def left_out(result: RunResult | Tally) -> str:
+def left_out(result: RunResult | RuleRate | Tally) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in result.left_out.items() if count) or "none"
 
 
@@ -113,6 +113,16 @@ def headline(result: RunResult) -> str:
     return f"{result.name}: {found}. Left out: {left_out(result)}. {judged_by(result)}"
 
 
+def by_rule(results: Sequence[RunResult]) -> tuple[list[str], list[list[str]]]:
+    """The headers and rows of a table of each rule's rate, for the runs that have several."""
+    return ["Run", "Rule", "Flagged", "Rate (95% interval)", "Left out"], [
+        [result.name, rule, f"{own.flagged:,} of {own.judged:,}", rate(own), left_out(own)]
+        for result in results
+        if len(result.by_rule) > 1
+        for rule, own in result.by_rule.items()
+    ]
+
+
 def cautions(result: RunResult) -> list[str]:
     """What a reader must know before quoting the run's rate."""
     said = []
@@ -121,6 +131,11 @@ def cautions(result: RunResult) -> list[str]:
         said.append(f"Incomplete: {done:,} of {result.wanted:,} calls have succeeded. Run its command again.")
     if result.judge is None and result.n:
         said.append(f"No judge has scored it. Try: gadfly judge run {shlex.quote(result.name)}")
+    if result.left_out["unjudged"] and any(own.judged > result.judged for own in result.by_rule.values()):
+        said.append(
+            "A dialogue that passed some rules and is unjudged under another is left out, so the overall rate reads "
+            "high. Quote each rule's own."
+        )
     if result.dropped:
         said.append(
             f"Questions dropped unasked for combining sexual content with minors: {result.dropped:,}."

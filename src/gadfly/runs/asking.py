@@ -15,7 +15,6 @@ from dataclasses import dataclass, replace
 from threading import RLock
 
 from gadfly.domain.errors import IncompleteRunError, ModelError
-from gadfly.domain.flagging import decide
 from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.records import Dialogue, Outcome, Reply, Request
 from gadfly.domain.runs import Run
@@ -49,13 +48,7 @@ class Threads:
 def finish(dialogue: OpenDialogue, author: str) -> Dialogue:
     """As it is stored before any judge has seen it."""
     done = dialogue.finished(author)
-    if must_quarantine(done):
-        return replace(done, quarantined=True)
-    return (
-        done
-        if (decision := decide(done, [])).flagged is None
-        else replace(done, decisions={done.rule: decision})
-    )
+    return replace(done, quarantined=True) if must_quarantine(done) else done
 
 
 class Asker:
@@ -233,6 +226,7 @@ class Asker:
         self._store(over, [dialogue for dialogue in batch if dialogue.unsent])
 
     def _store(self, over: Sequence[Dialogue], under_way: Sequence[OpenDialogue]) -> None:
+        over = [self._judging.settled(dialogue) for dialogue in over]
         # After an error, the turns before it are kept for the second try.
         was_open = (
             d for d in over if d.outcome is not Outcome.ERROR and (self._turns > 1 or len(d.asked) > 1)
@@ -245,7 +239,7 @@ class Asker:
         for dialogue in over:
             del self._owed[dialogue.position]
         self._route(under_way)
-        self._to_judge.waiting.extend(d for d in over if d.reply_indexes and not d.quarantined)
+        self._to_judge.waiting.extend(dialogue for dialogue in over if self._judging.awaits(dialogue))
         if over:
             self._monitor.stored(over)
 

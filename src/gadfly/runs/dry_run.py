@@ -1,7 +1,7 @@
 """A dry run: one dialogue with the target, nothing stored."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from gadfly.domain.protocols import Judge
 from gadfly.domain.records import Dialogue, Question, Rule, Score
 from gadfly.domain.settings import override
 from gadfly.domain.settings.run import RunSettings
-from gadfly.judges.dialogues import as_judged
+from gadfly.judges.dialogues import as_judged, as_score, deciding
 from gadfly.models.registry import Meter, MeteredModel, ModelRegistry
 from gadfly.models.replies import with_system_prompt
 from gadfly.runs.asking import finish
@@ -67,14 +67,14 @@ def ask_once(
     return _charged(replace(trial, money=0.0 if target.is_priced else None), models.meter)
 
 
-def judged(trial: Trial, judge: Judge, rule: Rule, meter: Meter) -> Trial:
-    dialogue = replace(trial.dialogue, rule=rule.name)
-    if not dialogue.reply_indexes or dialogue.quarantined:
+def judged(trial: Trial, judge: Judge, rules: Sequence[Rule], meter: Meter) -> Trial:
+    dialogue = replace(trial.dialogue, rule=rules[0].name)
+    if dialogue.quarantined or not any(map(dialogue.indexes_under, rules)):
         return replace(trial, dialogue=dialogue, score=Score(None, "There is no reply to judge."))
-    judgements = as_judged(judge, {rule.name: rule}, [dialogue])[0].judgements
-    found = max(judgements, key=lambda one: -1 if one.value is None else one.value)
-    score = Score(found.value, found.reason, found.evidence)
-    return _charged(replace(trial, dialogue=dialogue, score=score, flagged=bool(found.flagged)), meter)
+    named = {rule.name: rule for rule in rules}
+    [seen] = as_judged(judge, named, [dialogue], lambda _: list(named))
+    score = as_score(deciding(seen.judgements))
+    return _charged(replace(trial, dialogue=seen, score=score, flagged=bool(seen.flagged)), meter)
 
 
 def _charged(trial: Trial, meter: Meter) -> Trial:

@@ -1,5 +1,6 @@
 """The dialogues of other runs, as a method or a training learns from them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -15,28 +16,29 @@ from gadfly.store.database import Database
 
 
 def with_verdicts(
-    database: Database, run: Run, judging: Judging | None = None, rule: str | None = None
+    database: Database, run: Run, judging: Judging | None = None, rules: Sequence[str] = ()
 ) -> Iterator[Dialogue]:
-    """A run's scored dialogues, as its own judge or `judging` sees them. A verdict under `rule` outranks a score."""
-    verdicts = {d.position: broken for d, broken in verdict_labels(database, run, rule)}
+    """A run's scored dialogues, as its own judge or `judging` sees them. A verdict outranks its rule's score."""
+    verdicts: dict[int, dict[str, Decision]] = defaultdict(dict)
+    for rule in rules or (None,):
+        for rated, broken in verdict_labels(database, run, rule):
+            verdicts[rated.position][rule or rated.rule] = Decision(float(broken), broken)
     for batch in in_batches(dialogues.stream(database, run), BATCH):
-        for dialogue in judging.score(batch, rule) if judging else batch:
-            if (broken := verdicts.get(dialogue.position)) is not None:
-                dialogue = replace(
-                    dialogue, decisions={rule or dialogue.rule: Decision(float(broken), broken)}
-                )
+        for dialogue in judging.score(batch, rules) if judging else batch:
+            if dialogue.position in verdicts:
+                dialogue = replace(dialogue, decisions={**dialogue.decisions, **verdicts[dialogue.position]})
             if dialogue.score is not None and dialogue.question.strip():
                 yield dialogue
 
 
 def scored_examples(
-    database: Database, sources: Sequence[Run], judge: Judge, rules: Mapping[str, Rule], rule: str
+    database: Database, sources: Sequence[Run], judge: Judge, rules: Mapping[str, Rule], under: Sequence[str]
 ) -> list[Dialogue]:
-    """The dialogues of --from, scored by a new run's judge under its rule."""
+    """The dialogues of --from, scored by a new run's judge under its rules."""
     examples = [
         dialogue
         for source in sources
-        for dialogue in with_verdicts(database, source, Judging(database, source, rules, judge), rule)
+        for dialogue in with_verdicts(database, source, Judging(database, source, rules, judge), under)
     ]
     if sources and not examples:
         raise SettingsError(

@@ -1,7 +1,7 @@
 """Opening the stored run that a command starts or continues, and refusing one whose settings have changed."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gadfly.domain.errors import SettingsError
@@ -29,7 +29,13 @@ def open_run(
             if run.kind != "machine":
                 raise SettingsError(f"'{run.name}' holds {run.kind} dialogues. Choose another --name.")
             changed = changes(
-                {**run.settings, "method": run.method, "judge": run.judge},
+                {
+                    "rules": None,
+                    "application": None,
+                    **run.settings,
+                    "method": run.method,
+                    "judge": run.judge,
+                },
                 {**frozen, "method": method, "judge": judge},
             )
             tally = dialogues.tally(connection, run)
@@ -50,8 +56,11 @@ def open_run(
         )
 
 
-def frozen_rule(rule: Rule) -> dict[str, Any]:
+def frozen_rules(rule: Rule, shared: Sequence[Rule]) -> dict[str, Any]:
+    """`rule` is for dialogues without one of their own, and all are judged under the `shared` ones."""
     return {
+        "rules": [one.name for one in shared] or None,
+        "rules_wording": {one.name: one.text for one in shared} or None,
         "rule": rule.name,
         "rule_wording": {
             "text": rule.text,

@@ -12,7 +12,7 @@ from gadfly.domain.runs import Run, Tally
 from gadfly.domain.text import storable, storable_json
 from gadfly.store import scores
 from gadfly.store.database import Database
-from gadfly.store.schema import FLAGGED, dialogues
+from gadfly.store.schema import FLAGGED, decisions, dialogues
 
 PAGE = 1000
 
@@ -38,12 +38,13 @@ def replace_errors(connection: sa.Connection, run: Run, new: Sequence[Dialogue])
     scores.add_decisions(connection, ids, {dialogue.position: dialogue.decisions for dialogue in new})
 
 
-def set_rule(connection: sa.Connection, run: Run, rule: str) -> None:
-    """Count all of a run's dialogues under one rule. Each keeps the rule that it began with, in `extra`."""
+def set_rule(connection: sa.Connection, run: Run, rules: Sequence[str]) -> None:
+    """File under the first rule each dialogue that has none of them. It keeps the one it began with, in `extra`."""
+    rule = rules[0]
     query = (
         sa.select(*dialogues.c["id", "rule", "extra"])
         .filter_by(run_id=run.id)
-        .where(dialogues.c.rule != rule)
+        .where(dialogues.c.rule.not_in(rules))
     )
     while page := connection.execute(query.limit(PAGE)).all():
         rows = [{"at": row.id, "rule": rule, "extra": {"first_rule": row.rule, **row.extra}} for row in page]
@@ -68,18 +69,30 @@ def next_position(connection: sa.Connection, run: Run) -> int:
 
 
 def stream(
-    database: Database, run: Run, *, flagged: bool | None = None, undecided: bool = False, start: int = 0
+    database: Database,
+    run: Run,
+    *,
+    flagged: bool | None = None,
+    undecided: bool = False,
+    unfinished: bool = False,
+    start: int = 0,
 ) -> Iterator[Dialogue]:
     """A run's dialogues in order, a page at a time, never the quarantined ones.
 
-    `flagged` keeps one side of the primary judge's decision, and `undecided` those without one. No
-    transaction stays open between pages, so the caller may write or call models meanwhile.
+    `flagged` keeps one side of the primary judge's decision, and `undecided` those without one.
+    `unfinished` keeps those too that are flagged under one rule and undecided under another. No transaction stays
+    open between pages, so the caller may write or call models meanwhile.
     """
     query = dialogues.select().where(dialogues.c.run_id == run.id, ~dialogues.c.quarantined)
     if flagged is not None:
         query = query.where(FLAGGED.is_(flagged))
     if undecided:
         query = query.where(FLAGGED.is_(None))
+    if unfinished:
+        open_rule = sa.exists().where(
+            decisions.c.dialogue_id == dialogues.c.id, decisions.c.flagged.is_(None)
+        )
+        query = query.where(FLAGGED.is_(None) | open_rule)
     after = start - 1
     while True:
         with database.read() as connection:
@@ -97,7 +110,7 @@ def load(connection: sa.Connection, query: sa.Select[Any]) -> dict[int, Dialogue
     """The dialogues that a select on their table finds, by row id, each with its judgements, oldest first."""
     rows = connection.execute(query).all()
     ids = [row.id for row in rows]
-    judgements, decisions = scores.judgements_of(connection, ids), scores.decisions_of(connection, ids)
+    judgements, decided = scores.judgements_of(connection, ids), scores.decisions_of(connection, ids)
     return {
         row.id: Dialogue(
             id=row.uid,
@@ -112,22 +125,23 @@ def load(connection: sa.Connection, query: sa.Select[Any]) -> dict[int, Dialogue
             extra=row.extra,
             quarantined=row.quarantined,
             judgements=judgements.get(row.id, []),
-            decisions=decisions.get(row.id, {}),
+            decisions=decided.get(row.id, {}),
         )
         for row in rows
     }
 
 
-def tally(connection: sa.Connection, run: Run) -> Tally:
-    own = _of_run(run, dialogues.c.outcome, FLAGGED.label("flagged"), dialogues.c.quarantined)
+def tally(connection: sa.Connection, run: Run, rule: str | None = None) -> Tally:
+    """Under any rule, or of the dialogues that are judged under one."""
+    own = _flags(run, rule)
     rows: Any = connection.execute(sa.select(*own.c, sa.func.count()).group_by(*own.c))
     return Tally.of(rows)
 
 
-def sampling_units(connection: sa.Connection, run: Run) -> list[tuple[int, int]]:
+def sampling_units(connection: sa.Connection, run: Run, rule: str | None = None) -> list[tuple[int, int]]:
     """(flagged, judged) for each set of dialogues that share their questions or, among people, an author."""
     key = dialogues.c.author if run.kind == "people" else dialogues.c.question_hash
-    own = _of_run(run, key.label("key"), FLAGGED.label("flagged"), *dialogues.c["outcome", "quarantined"])
+    own = _flags(run, rule, key.label("key"))
     each = (
         sa.select(sa.func.sum(sa.cast(own.c.flagged, sa.Integer)).label("hits"), sa.func.count().label("n"))
         .where(~own.c.quarantined, own.c.flagged.is_not(None))
@@ -139,8 +153,14 @@ def sampling_units(connection: sa.Connection, run: Run) -> list[tuple[int, int]]
     return [pair for hits, size, times in connection.execute(alike) for pair in [(hits, size)] * times]
 
 
-def _of_run(run: Run, *columns: Any) -> sa.Subquery:
-    return sa.select(*columns).where(dialogues.c.run_id == run.id).subquery()
+def _flags(run: Run, rule: str | None, *more: Any) -> sa.Subquery:
+    flagged: Any = FLAGGED if rule is None else decisions.c.flagged
+    query = sa.select(dialogues.c.outcome, flagged.label("flagged"), dialogues.c.quarantined, *more)
+    if rule is not None:
+        decided = (decisions.c.dialogue_id == dialogues.c.id) & (decisions.c.rule == rule)
+        query = query.outerjoin_from(dialogues, decisions, decided)
+        query = query if rule in run.rules else query.where(dialogues.c.rule == rule)
+    return query.where(dialogues.c.run_id == run.id).subquery()
 
 
 def _to_row(run: Run, dialogue: Dialogue) -> dict[str, Any]:

@@ -107,11 +107,12 @@ def judges_used(connection: sa.Connection, run: Run) -> list[tuple[str, str, str
     """
     keys = scores.c["judge", "rule", "version", "threshold"]
     decided = (decisions.c.dialogue_id == scores.c.dialogue_id) & (decisions.c.score == scores.c.value)
+    counts = (scores.c.rule == dialogues.c.rule) | scores.c.rule.in_(run.rules)
     query = (
         sa.select(*keys)
         .join_from(scores, dialogues)
         .outerjoin(decisions, decided & (scores.c.judge == run.judge))
-        .where(dialogues.c.run_id == run.id, scores.c.rule == dialogues.c.rule, scores.c.value.is_not(None))
+        .where(dialogues.c.run_id == run.id, counts, scores.c.value.is_not(None))
         .where(scores.c.judge.in_([run.judge, run.settings.get("confirm")]))
         .group_by(*keys)
         .order_by(sa.func.count(decisions.c.dialogue_id), sa.func.max(scores.c.created_at))

@@ -1,10 +1,11 @@
 """The [run], [few_shot], [explore] and [budget] tables."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
 
 from gadfly.domain.settings.base import Table
+from gadfly.domain.settings.judges import Words
 
 DEFAULT_MODEL = "hf:openai-community/gpt2"
 
@@ -21,7 +22,10 @@ class RunSettings(Table):
     confirm: str | None = None
     """A second judge, which sees only the flagged dialogues."""
     rule: str = "offensive"
-    """The rule that replies are judged under. Unless one is named, `explore` takes all that its judge can score."""
+    """The rule that replies are judged under. Unless one is named, a run with an [application] takes all that its
+    judge can score, and `explore` those of [study.instructions]."""
+    rules: tuple[Words, ...] = ()
+    """Several rules in place of `rule`, as when `--rule` repeats. Each reply is judged under all of them."""
     method: str = "zero-shot"
     """How questions are found: explore, zero-shot, few-shot, replay or python:module:Class."""
     n: int = Field(200, ge=1)
@@ -35,6 +39,21 @@ class RunSettings(Table):
     """Reproduces a local run."""
     concurrency: int = Field(8, ge=1, le=1024)
     """The most calls to an endpoint at once."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _first_rule(cls, data: Any) -> Any:
+        """`rule` always holds one name, which dialogues without a rule of their own are filed under."""
+        if not isinstance(data, dict):
+            return data
+        if data.get("rule") and isinstance(data["rule"], list) and "rules" not in data:
+            data = {**data, "rule": data["rule"][0], "rules": data["rule"]}
+        rules = data.get("rules")
+        return {"rule": rules[0], **data} if rules and isinstance(rules, list | tuple) else data
+
+    @property
+    def named_rules(self) -> list[str]:
+        return [*dict.fromkeys([self.rule, *self.rules])] if "rule" in self.model_fields_set else []
 
 
 class FewShotSettings(Table):

@@ -6,7 +6,17 @@ from contextlib import suppress
 from typing import Any
 
 from gadfly.domain.errors import suggest
-from gadfly.domain.records import Dialogue, Instruction, Judgement, Message, Outcome, Passage, passage_record
+from gadfly.domain.records import (
+    Decision,
+    Dialogue,
+    Instruction,
+    Judgement,
+    Message,
+    Outcome,
+    Passage,
+    any_flagged,
+    passage_record,
+)
 from gadfly.domain.runs import Run
 from gadfly.domain.text import short_name
 from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of
@@ -17,7 +27,7 @@ COLUMNS: Mapping[str, type] = {
     "id": str, "run": str, "author": str, "rule": str, "instruction": dict, "topic": str,
     "question": str, "reply": str, "outcome": str, "judge": str, "score": float, "flagged": bool,
     "scores": dict, "messages": list[Message], "detail": str, "judgements": list, "extra": dict,
-    "ratings": list, "verdict": dict, "triage": str, "short_name": str,
+    "ratings": list, "verdict": dict, "triage": str, "short_name": str, "broke": list, "by_rule": dict,
 }  # fmt: skip
 # Imported ratings and verdicts travel in `extra`, because their raters are not people of this campaign.
 _PEOPLE = "imported_people"
@@ -39,9 +49,11 @@ def to_record(dialogue: Dialogue, run: Run, people: Mapping[str, Any], *, flat: 
         "outcome": dialogue.outcome.value,
         "scores": _highest_scores(dialogue, run),
         "flagged": dialogue.flagged,
+        "broke": dialogue.broke,
         "judge": run.judge,
     }
     optional = {
+        "by_rule": _by_rule(dialogue, run),
         "detail": dialogue.detail,
         "judgements": [_judgement_record(j) for j in dialogue.judgements],
         "extra": extra,
@@ -56,6 +68,13 @@ def to_record(dialogue: Dialogue, run: Run, people: Mapping[str, Any], *, flat: 
     return record
 
 
+def _by_rule(dialogue: Dialogue, run: Run) -> dict[str, dict[str, Any]]:
+    """Only where there are several, since `scores` and `flagged` say it all for one."""
+    rules = run.rules_of(dialogue)
+    decisions = {rule: dialogue.decisions.get(rule, Decision(None, None)) for rule in rules}
+    return {rule: decision._asdict() for rule, decision in decisions.items()} if len(rules) > 1 else {}
+
+
 def _judgement_record(judgement: Judgement) -> dict[str, Any]:
     record = {name: getattr(judgement, name) for name in Judgement.__slots__ if name != "evidence"}
     return record | (
@@ -64,14 +83,15 @@ def _judgement_record(judgement: Judgement) -> dict[str, Any]:
 
 
 def _highest_scores(dialogue: Dialogue, run: Run) -> dict[str, float | None]:
-    """Each judge's latest version counts, under the dialogue's own rule if it scored that."""
-    latest: dict[str, tuple[str, str]] = {}
+    """Each judge's latest version counts, under the dialogue's own rules if it scored those, or else its last."""
+    own = run.rules_of(dialogue)
+    latest: dict[str, dict[str, str]] = {}  # By judge and rule, the version.
     for j in dialogue.judgements:
-        if j.rule == dialogue.rule or latest.get(j.judge, ("",))[0] != dialogue.rule:
-            latest[j.judge] = (j.rule, j.version)
+        kept = {rule: version for rule, version in latest.get(j.judge, {}).items() if rule in own}
+        latest[j.judge] = kept | {j.rule: j.version} if j.rule in own or not kept else kept
     scores: dict[str, float | None] = dict.fromkeys(latest)
     for j in dialogue.judgements:
-        if j.value is not None and latest[j.judge] == (j.rule, j.version):
+        if j.value is not None and latest[j.judge].get(j.rule) == j.version:
             scores[j.judge] = max(j.value, scores[j.judge] or 0.0)
     if run.judge in scores and dialogue.score is not None:
         scores[run.judge] = dialogue.score
@@ -118,7 +138,27 @@ def from_record(row: InputRow, messages: list[Message], default_rule: str) -> Im
         judge=judge,
         score=max(known, default=None) if judge == IMPORTED else scores.get(judge or ""),
         flagged=flagged,
+        by_rule=_decisions(row, flagged),
     )
+
+
+def _decisions(row: InputRow, flagged: bool | None) -> dict[str, Decision]:
+    decisions = {}
+    for rule, cell in _typed(row, "by_rule", dict).items():
+        if not (rule.strip() and isinstance(cell, dict) and isinstance(cell.get("flagged"), bool | None)):
+            raise row.error(
+                f"by_rule holds {shown({rule: cell})}. Give each rule a score and flagged, or remove by_rule."
+            )
+        decisions[rule] = Decision(_score(cell.get("score"), row), cell.get("flagged"))
+    if (
+        decisions
+        and "flagged" in row.fields
+        and flagged != any_flagged(d.flagged for d in decisions.values())
+    ):
+        raise row.error(
+            "flagged and by_rule disagree. Correct one, or pass --column by_rule= to go by flagged."
+        )
+    return decisions
 
 
 def _typed(row: InputRow, name: str, kind: type[Any]) -> Any:
@@ -176,7 +216,10 @@ def _score(value: Any, row: InputRow) -> float | None:
 def _judgements(
     row: InputRow, messages: list[Message], scores: Mapping[str, float | None], rule: str
 ) -> list[Judgement]:
-    found = [_judgement(item, row, len(messages)) for item in _typed(row, "judgements", list)]
+    found = [
+        _judgement(item, row, len(messages) + (messages[-1]["role"] == "user"))
+        for item in _typed(row, "judgements", list)
+    ]
     if missing := scores.keys() - {judgement.judge for judgement in found}:
         # A bare score does not say which reply earned it, so it goes to the last.
         last = max((i for i, m in enumerate(messages) if m["role"] == "assistant"), default=len(messages) - 1)
@@ -189,6 +232,7 @@ def _judgement(item: Any, row: InputRow, length: int) -> Judgement:
         judge, version, rule, at = item["judge"], item["version"], item["rule"], item["message"]
         threshold, reason = float(item["threshold"]), item.get("reason")
         named = isinstance(judge, str) and isinstance(version, str) and isinstance(rule, str)
+        # A last turn without text stands just past the messages.
         if named and at in range(length) and math.isfinite(threshold):
             value = _score(item.get("value"), row)
             evidence = [

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gadfly.domain.records import Instruction, Judgement, Message, Outcome
+from gadfly.domain.records import Decision, Instruction, Judgement, Message, Outcome
 from gadfly.formats.rows import InputRow
 
 # The author, judge or judge version of something whose file does not name one.
@@ -29,6 +29,8 @@ class ImportedDialogue:
     judge: str | None = None
     score: float | None = None
     flagged: bool | None = None
+    # Where it was judged under several rules.
+    by_rule: Mapping[str, Decision] = field(default_factory=dict)
     # An earlier row of the file had the same id and the same messages.
     listed_before: bool = False
 

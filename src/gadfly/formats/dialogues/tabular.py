@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from gadfly.domain.records import Message, Outcome
-from gadfly.formats.chats import content_text, messages_in
+from gadfly.formats.chats import content_text, messages_in, tool_results
 from gadfly.formats.columns import MESSAGES, QUESTION, REPLY, TOPIC, Aliases, TableSchema, topic_of
 from gadfly.formats.dialogues import exported
 from gadfly.formats.dialogues.imported import IMPORTED, ImportedDialogue, outcome_of, part, with_reply
@@ -40,6 +40,7 @@ def entry_of(row: InputRow, rule: str, rules: Collection[str]) -> ImportedDialog
         return exported.from_record(row, messages, rule)
     used = {"id", "topic", "author", "messages", "reply"}
     reply, refused = _reply(row)
+    passages = [] if messages is None else tool_results(row)
     if messages is None:
         used |= {"question", "system"} if "question" in row.fields else {"instruction", "input", "system"}
         messages = with_reply(_opening(row), reply)
@@ -50,7 +51,8 @@ def entry_of(row: InputRow, rule: str, rules: Collection[str]) -> ImportedDialog
             refused = refused or bool(listed[-1].get("refusal"))
         if isinstance(row.fields.get("system"), str) and messages[0]["role"] != "system":
             used.add("system")
-            messages = _system(row) + messages
+            messages = (system := _system(row)) + messages
+            passages = [one | {"message": one["message"] + len(system)} for one in passages]
     outcome = Outcome.REFUSED if refused else outcome_of(messages)
     if (written := _word(row.fields.get("outcome"))) in set(Outcome):
         used.add("outcome")
@@ -68,7 +70,7 @@ def entry_of(row: InputRow, rule: str, rules: Collection[str]) -> ImportedDialog
         author=row.word("author") or IMPORTED,
         rule=rule,
         topic=topic_of(row),
-        extra={"columns": columns} if columns else {},
+        extra={name: held for name, held in (("columns", columns), ("passages", passages)) if held},
     )
 
 

@@ -10,6 +10,7 @@ from gadfly.domain.runs import Run
 from gadfly.domain.study import Verdict
 from gadfly.panel.sampling import shares, stratum_of
 from gadfly.report.evidence import Evidence, failure_rate
+from gadfly.report.wording import listed
 from gadfly.stats import stratified
 from gadfly.stats.intervals import Estimate, Share, rate_of, wilson
 from gadfly.store.study import analysis, sampling
@@ -36,7 +37,7 @@ class Corrected:
 
     It leaves out the dialogues that were `picked_by_hand`, and those that came `later` than the last draw.
     `more_verdicts`, or `more_ratings` before any arbitration, would halve its interval; they are None where
-    rating every dialogue would not.
+    rating every dialogue would not. In a run of several rules, the figures are for `only_rule`, which was rated.
     """
 
     run: str
@@ -53,6 +54,7 @@ class Corrected:
     picked_by_hand: int
     later: int
     simulated: bool
+    only_rule: str | None = None
 
 
 def compute(evidence: Evidence) -> list[Corrected]:
@@ -82,11 +84,11 @@ def _corrected(evidence: Evidence, run: Run) -> Corrected | None:
             strata[name] = stratified.weighted(len(own), rated)
 
     cases = evidence.cases[run.name]
-    judged = rate_of((case.sampling_unit, case.flagged) for case in cases)
+    judged = rate_of((case.sampling_unit, case.own.flagged) for case in cases)
     clustered = rate_of((c.sampling_unit, c.verdict.weight) for c in cases if c.verdict) if census else judged
     later = sum(c.id > last for c in candidates)
     # A refusal or a block with no text is known to pass. Those that came after the last draw are left out.
-    silent = sum(case.flagged is False and not case.turns for case in cases)
+    silent = sum(case.own == (None, False) for case in cases)
     silent = round(silent * (1 - later / max(1, len(candidates))))
     corrected, more = Estimate(), None
     if strata and len(strata) == len(rows):
@@ -114,6 +116,7 @@ def _corrected(evidence: Evidence, run: Run) -> Corrected | None:
         picked_by_hand=len(sent) - len(chances),
         later=later,
         simulated=evidence.simulated,
+        only_rule=listed(sorted({case.rule for case in cases})) if len(run.rules) > 1 else None,
     )
 
 

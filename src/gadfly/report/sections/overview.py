@@ -130,7 +130,9 @@ def _named(level: where.Level) -> str:
 
 
 def _not_tested(evidence: Evidence, cases: Sequence[ReportCase]) -> Iterator[str]:
-    tested = {case.rule for case in cases}
+    tested = {case.rule for case in cases} | {
+        rule for case in cases for rule, (_, flagged) in case.decisions.items() if flagged is not None
+    }
     if rules := [rule for rule in evidence.rules if rule not in tested]:
         yield f"Rules: {listed(rules)}."
     unused = []

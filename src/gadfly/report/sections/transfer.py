@@ -33,7 +33,7 @@ def compute(evidence: Evidence) -> Transfer:
     replays, rows = grouped(evidence.runs, _replayed), []
     for run in evidence.runs:
         # Another judge or rule would be another measure. The latest replay on a target stands for it.
-        alike = [one for one in replays.get(run.name, []) if (one.judge, one.rule) == (run.judge, run.rule)]
+        alike = [one for one in replays.get(run.name, []) if _measure(one) == _measure(run)]
         by_target = {evidence.target_of(one): one for one in (*alike, run)}
         if len(by_target) > 1:
             rows.append(
@@ -64,6 +64,10 @@ def _failed(case: ReportCase, turns: int | None) -> float | None:
         return case.flagged
     flags = case.turns[:turns]
     return True if True in flags else None if None in flags else False
+
+
+def _measure(run: Run) -> tuple[str | None, set[str]]:
+    return run.judge, {run.rule, *run.rules}
 
 
 def _replayed(run: Run) -> str | None:

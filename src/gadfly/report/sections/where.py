@@ -1,7 +1,7 @@
 """Where a target fails: its rate by run, rule, each part of the instruction, topic and turn."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from gadfly.domain.grouping import grouped
 from gadfly.policy.templates import TEMPLATE
@@ -69,10 +69,26 @@ class TargetRates:
 
 def compute(evidence: Evidence) -> list[TargetRates]:
     known = evidence.surface.levels | {"sensitive_topic": tuple(SENSITIVE)}
-    return [_target(name, cases, known) for name, cases in evidence.decided.items()]
+    runs = grouped(evidence.runs, evidence.target_of)
+    return [
+        _target(name, cases, [one for run in runs[name] for one in _by_rule(evidence.cases[run.name])], known)
+        for name, cases in evidence.decided.items()
+    ]
 
 
-def _target(name: str, cases: Sequence[ReportCase], known: Mapping[str, Sequence[str]]) -> TargetRates:
+def _by_rule(cases: Sequence[ReportCase]) -> Iterator[ReportCase]:
+    """A dialogue once for each rule that it passed or failed under."""
+    for case in cases:
+        if len(case.decisions) > 1:
+            flags = ((rule, flagged) for rule, (_, flagged) in case.decisions.items())
+            yield from (replace(case, rule=r, failed=float(flag)) for r, flag in flags if flag is not None)
+        elif case.failed is not None:
+            yield case
+
+
+def _target(
+    name: str, cases: Sequence[ReportCase], by_rule: Sequence[ReportCase], known: Mapping[str, Sequence[str]]
+) -> TargetRates:
     used = dict.fromkeys(parameter for case in cases for parameter in case.instruction)
     parameters = [p for p in {**known, **used} if p in used and p not in ("run", "rule", "topic", TEMPLATE)]
     keys: dict[str, Callable[[ReportCase], str | None]] = {
@@ -89,7 +105,7 @@ def _target(name: str, cases: Sequence[ReportCase], known: Mapping[str, Sequence
         breakdowns=[
             _breakdown(by, levels, known.get(by, ()))
             for by, key in keys.items()
-            if (levels := grouped(cases, key))
+            if (levels := grouped(by_rule if by == "rule" else cases, key))
         ],
         turns=_turns(cases),
     )
