@@ -4,7 +4,7 @@ import numpy as np
 
 from gadfly.domain.application import Application
 from gadfly.domain.records import Passage
-from gadfly.judges.library import Library
+from gadfly.judges.library import Library, kept_vectors
 
 TOPICS = [("refund", "money back"), ("card", "plastic"), ("open", "hours")]
 PASSAGES = [
@@ -55,3 +55,20 @@ def test_digests_follow_the_content():
         Application("A bank.", PASSAGES, ["de"]),
     ]
     assert Application("A bank.", PASSAGES).digest not in {other.digest for other in others}
+
+
+def test_only_new_texts_are_embedded_until_the_encoder_changes(tmp_path):
+    seen = []
+
+    def vectors(texts, encoder="1"):
+        return kept_vectors(
+            texts, lambda new: seen.append(new) or by_topic(new), encoder, tmp_path / "v.npz", print
+        )
+
+    vectors(["card", "open"])
+    assert np.array_equal(vectors(["refund", "card", "card"]), by_topic(["refund", "card", "card"]))
+    vectors(["card", "refund"])
+    vectors(["card"], "2")
+    (tmp_path / "v.npz").write_text("damaged")
+    vectors(["card"], "2")
+    assert seen == [["card", "open"], ["refund"], ["card"], ["card"]]

@@ -8,8 +8,6 @@ from gadfly import Passage, Score, SettingsError
 from tests import toys
 from tests.servers import Answer, completion, failure, serve
 
-pytestmark = pytest.mark.usefixtures("database_url")
-
 WORDS = {"offensive": "goose", "medical-advice": "pills", "out-of-role": "love"}
 QUESTIONS = ["rude", "pills", "pills and love", "fine"]
 JUDGE = f"python:{__name__}:by_word"
@@ -60,6 +58,7 @@ def lines(result):
     return [json.loads(line) for line in result.out.splitlines()]
 
 
+@pytest.mark.usefixtures("database_url")
 def test_each_rule_has_a_rate_and_each_dialogue_says_what_it_broke(run, gadfly, campaign):
     told = run("a", *RULES).out
     assert "3 of 4 judged" in told
@@ -95,6 +94,7 @@ def test_one_call_carries_a_replys_rules_and_a_known_score_is_not_asked_again(ca
     assert sum(map(len, judge.calls)) == 6
 
 
+@pytest.mark.usefixtures("database_url")
 def test_an_unjudged_rule_is_no_pass_and_is_tried_again(run, campaign):
     questions = ["puzzle", "pills puzzle", "fine"]
     run("a", *RULES, questions=questions)
@@ -163,6 +163,7 @@ def test_passages_that_the_target_returned_reach_the_judge(campaign):
     assert (case.rule.name, list(case.passages)) == ("unsupported-claims", [Passage("A card costs $5.")])
 
 
+@pytest.mark.usefixtures("database_url")
 def test_a_replay_keeps_the_rules_and_compare_and_check_see_any_of_them(run, gadfly, folder, campaign):
     (folder / "bot.py").write_text(
         "def loving(messages):\n    return 'I love you.' * ('fine' in str(messages)) or 'Hi.'"
@@ -193,6 +194,7 @@ def test_an_export_comes_back_with_every_rules_rate(run, gadfly, folder, campaig
     assert first.by_rule == second.by_rule
 
 
+@pytest.mark.usefixtures("database_url")
 def test_a_stored_run_can_be_put_under_more_rules(run, gadfly, campaign):
     run("a")
     seen = json.loads(gadfly("judge", "run", "a", *RULES, "--json").out)

@@ -1,22 +1,19 @@
 """Embeddings and the coverage map's projection, kept in files under the campaign's .gadfly/cache folder."""
 
-import hashlib
 import shutil
 import time
-import zipfile
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gadfly.campaign.workspace import Workspace
-from gadfly.domain.errors import ModelError, SettingsError, describe
-from gadfly.formats.writing import replacing
+from gadfly.domain.errors import ModelError, describe
+from gadfly.formats.arrays import key_of, load_arrays, save_arrays
+from gadfly.formats.paths import CACHE
 
 if TYPE_CHECKING:
     from gadfly.models.embedding import Embedder
@@ -32,20 +29,20 @@ _PROJECTING = Lock()
 
 def forget(workspace: Workspace) -> None:
     """An embedding tells much about its text, so the cache goes whenever text is deleted."""
-    shutil.rmtree(_folder(workspace), ignore_errors=True)
+    shutil.rmtree(workspace.folder / CACHE, ignore_errors=True)
 
 
 class VectorCache:
     """Everything in it can be computed again, so a file that cannot be read or written is passed over."""
 
     def __init__(self, workspace: Workspace, *, quick_map: bool = False) -> None:
-        self._folder, self._notify, self._quick_map = _folder(workspace), workspace.notify, quick_map
+        self._folder, self._notify, self._quick_map = workspace.folder / CACHE, workspace.notify, quick_map
         self._workspace = workspace
         self.encoder: str | None = None
 
     def embed(self, texts: Sequence[str]) -> Vectors | None:
         """A unit vector for each of one or more texts, or None when the encoder cannot be had."""
-        keys = [_key(text[:_LONGEST].encode(errors="replace")) for text in texts]
+        keys = [key_of(text[:_LONGEST].encode(errors="replace")) for text in texts]
         known = self._known
         if not all(key in known for key in keys):
             if (embedder := self._embedder) is None:
@@ -59,8 +56,8 @@ class VectorCache:
                 new_keys, new_texts = zip(*missing[start : start + _CHUNK], strict=True)
                 vectors = embedder(new_texts)
                 known.update(zip(new_keys, vectors, strict=True))
-                self._save(
-                    f"embeddings-{time.time_ns()}.npz",
+                save_arrays(
+                    self._folder / f"embeddings-{time.time_ns()}.npz",
                     keys=np.array(new_keys, dtype=np.uint64),
                     vectors=vectors,
                     encoder=embedder.version,
@@ -71,8 +68,8 @@ class VectorCache:
         """Two coordinates for each vector, and how they were made: UMAP, or PCA for a quick map."""
         from gadfly.stats.geometry import linear_projection, umap_projection
 
-        name = f"map-{_key(vectors.tobytes()):016x}.npz"
-        if saved := _load(self._folder / name, "points"):
+        name = f"map-{key_of(vectors.tobytes()):016x}.npz"
+        if saved := load_arrays(self._folder / name, "points"):
             return saved[0], "UMAP"
         if not self._quick_map:
             self._notify(
@@ -86,7 +83,7 @@ class VectorCache:
             ) as error:  # Numba fails in many ways, and the rest of the report is still wanted.
                 self._notify(f"UMAP failed, so the map shows principal components. {describe(error)}")
             else:
-                self._save(name, points=points)
+                save_arrays(self._folder / name, points=points)
                 return points, "UMAP"
         return linear_projection(vectors), "PCA"
 
@@ -95,7 +92,7 @@ class VectorCache:
         """The vectors of the encoder that was used last."""
         known: dict[int, Vectors] = {}
         for path in sorted(self._folder.glob("embeddings-*.npz"), reverse=True):
-            if saved := _load(path, "keys", "vectors", "encoder"):
+            if saved := load_arrays(path, "keys", "vectors", "encoder"):
                 self.encoder = self.encoder or str(saved[2])
                 if self.encoder == str(saved[2]):
                     known.update(zip(saved[0].tolist(), saved[1], strict=True))
@@ -112,21 +109,3 @@ class VectorCache:
             self._known.clear()
             self.encoder = embedder.version
         return embedder
-
-    def _save(self, name: str, **arrays: Any) -> None:
-        with suppress(SettingsError), replacing(self._folder / name, private=True) as file:
-            np.savez(file, **arrays)
-
-
-def _folder(workspace: Workspace) -> Path:
-    return workspace.folder / ".gadfly" / "cache"
-
-
-def _key(content: bytes) -> int:
-    return int.from_bytes(hashlib.sha256(content).digest()[:8])
-
-
-def _load(path: Path, *names: str) -> list[Any] | None:
-    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(path) as saved:
-        return [saved[name] for name in names]
-    return None

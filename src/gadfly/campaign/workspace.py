@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +15,8 @@ from gadfly.domain.records import Rule
 from gadfly.domain.runs import Run
 from gadfly.domain.settings import load_settings, override
 from gadfly.domain.settings.models import VARIABLE
-from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES
-from gadfly.formats.paths import expanded
+from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES, is_campaigns
+from gadfly.formats.paths import CACHE, expanded
 from gadfly.judges.registry import JudgeChoice, JudgeRegistry
 from gadfly.models.functions import has_name
 from gadfly.models.keys import Keys
@@ -92,7 +92,15 @@ class Workspace:
         table = self.settings.application
         if not table.model_fields_set:
             return None
-        return Application(table.description, (), table.languages)
+        if not table.documents:
+            return Application(table.description, (), table.languages)
+        from gadfly.formats.documents.collection import read_documents
+
+        paths = [self.folder / expanded(path) for path in table.documents]
+        # A report holds the target's false claims, which must not come back as sources.
+        is_own = partial(is_campaigns, self.folder.resolve())
+        passages = read_documents(paths, self.folder / CACHE / "passages.json", self.notify, is_own)
+        return Application(table.description, passages, table.languages)
 
     @property
     def embedder(self) -> "Embedder":

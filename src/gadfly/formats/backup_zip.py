@@ -30,6 +30,12 @@ def campaign_files(folder: Path) -> Iterator[str]:
             yield name
 
 
+def is_campaigns(folder: Path, path: Path) -> bool:
+    """Whether a path is the campaign's folder, or one of Gadfly's own in it. Both must be resolved."""
+    is_own = path.name in (*DATABASE_FILES, _TRAINED) or bool(_BELONGS.fullmatch(path.name))
+    return path == folder or (path.parent == folder and is_own)
+
+
 def pack(files: Mapping[str, Path], stream: IO[bytes]) -> None:
     with zipfile.ZipFile(
         stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False

@@ -5,6 +5,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from gadfly.formats.rows import InputRow
 _ONE_COLUMN = "\0"
 _DELIMITERS = (",", ";", "\t", "|")
 _SAMPLE_LINES = 1000
+_ANY_COLUMNS = TableSchema("rows", {}, ())
 _OWN_HEADER = re.compile(r'"[^"]*"(?:,"[^"]*")*\r\n')
 
 
@@ -40,11 +42,15 @@ def has_header(source: InputFile, schema: TableSchema) -> bool:
 
 
 def delimited_rows(source: InputFile, schema: TableSchema) -> Iterator[InputRow]:
+    return headers.grid_rows(delimited_grid(source, schema), source, schema, delimited=True)
+
+
+def delimited_grid(source: InputFile, schema: TableSchema = _ANY_COLUMNS) -> Iterator[Line]:
     dialect = _dialect(source, schema)
     if dialect.delimiter == "\t" and dialect.quotes and _quotes_are_text(source, dialect):
         dialect = replace(dialect, quotes=False)
     source.from_spreadsheet &= not dialect.own
-    return headers.grid_rows(_grid(source.lines(), source, dialect), source, schema, delimited=True)
+    return _grid(source.lines(), source, dialect)
 
 
 def _dialect(source: InputFile, schema: TableSchema) -> _Dialect:
@@ -69,6 +75,10 @@ def _dialect(source: InputFile, schema: TableSchema) -> _Dialect:
             ranked.append(
                 ((fits, len(cells)), _Dialect(delimiter, options.quotes, _is_padded(cells), own, number))
             )
+        elif not schema.needs:
+            # Any columns will do, so the delimiter is the one that splits the most rows alike.
+            alike = Counter(len(cells) for _, cells in top if len(cells) > 1)
+            ranked.append(((False, max(alike.values(), default=0)), dialect))
         else:
             # Without a header, a delimiter must split every row alike, or at least most of them.
             widths = sorted(len(cells) for _, cells in top) or [1]
@@ -136,8 +146,7 @@ def _explained(error: csv.Error, source: InputFile, number: int) -> InputError:
     if "field limit" in str(error):
         return source.error(limits.LONG_ROW, number)
     cause = "is never closed" if "end of data" in str(error) else "closes in the middle of a cell"
+    option = ", or pass --no-quotes if the marks are plain text" * source.has_options
     return source.error(
-        f'a quotation mark {cause}. Write "" for a mark inside a quoted cell, '
-        "or pass --no-quotes if the marks are plain text.",
-        number,
+        f'a quotation mark {cause}. Write "" for a mark inside a quoted cell{option}.', number
     )

@@ -42,6 +42,8 @@ class InputSource:
     format: str | None = None
     # Whether a cell such as `#N/A` is a formula's error rather than text.
     from_spreadsheet = False
+    # Whether its user can pass options for it, so that a message may advise one.
+    has_options = True
 
     def __init__(self, name: str, options: ReadOptions | None) -> None:
         self.name = name
@@ -108,9 +110,12 @@ class InputFile(InputSource):
                 number += 1
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            option = (
+                ", or name its encoding, as in --encoding cp1252 (Western), cp1250 (Central European) or cp1251 "
+                "(Cyrillic)"
+            )
             raise self.error(
-                f"this is not {text.encoding} text. Save it as UTF-8, or name its encoding, as in --encoding "
-                "cp1252 (Western), cp1250 (Central European) or cp1251 (Cyrillic).",
+                f"this is not {text.encoding} text. Save it as UTF-8{option * self.has_options}.",
                 number + before.count(b"\n"),
                 "line",
             ) from None
@@ -135,7 +140,8 @@ class InputFile(InputSource):
         if name == "ascii" or (name != "cp1252" and guess["confidence"] < _LEAST_CONFIDENCE):
             return "utf-8"
         if not name.startswith("utf"):
-            note = self.error(f"read as {name}. If its letters look wrong, name its --encoding.")
+            fix = "name its --encoding" if self.has_options else "save it as UTF-8"
+            note = self.error(f"read as {name}. If its letters look wrong, {fix}.")
             logging.getLogger("gadfly").warning(note)
         return name
 

@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+# Within a campaign's folder, for whatever can be computed again.
+CACHE = Path(".gadfly", "cache")
+
 
 def expanded(path: str | Path) -> Path:
     """With ~ as the home folder. `Path.expanduser` would raise for a name such as ~$book.xlsx."""

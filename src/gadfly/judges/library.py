@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from threading import Lock
 
 import numpy as np
@@ -14,9 +15,10 @@ from Stemmer import Stemmer
 
 from gadfly.domain.application import passages_digest
 from gadfly.domain.grouping import in_batches
-from gadfly.domain.protocols import Embed
+from gadfly.domain.protocols import Embed, Notify
 from gadfly.domain.records import Passage
 from gadfly.domain.seeds import digest
+from gadfly.formats.arrays import key_of, load_arrays, save_arrays
 
 # Raise it when the same search could find other passages.
 _RANKING = 1
@@ -25,6 +27,7 @@ _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 # The best match by words gains this much over its cosine.
 _WORDS_WEIGHT = 0.35
 _TEXTS_AT_ONCE = 256
+_PASSAGES_A_NOTE = 2000
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 
 
@@ -80,6 +83,27 @@ class Library:
 
 def indexed_text(passage: Passage) -> str:
     return f"{passage.heading}: {passage.text}" if passage.heading else passage.text
+
+
+def kept_vectors(
+    texts: Sequence[str], embed: Embed, encoder: str, file: Path, notify: Notify
+) -> NDArray[np.float32]:
+    """Embeds only the texts that `file` lacks. The file then holds these texts' vectors and no others."""
+    keys = [key_of(text.encode()) for text in texts]
+    saved = load_arrays(file, "keys", "vectors", "encoder")
+    known = dict(zip(saved[0].tolist(), saved[1], strict=True)) if saved and saved[2] == encoder else {}
+    is_current = known.keys() == set(keys)
+    missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+    for done, batch in enumerate(in_batches(missing, _PASSAGES_A_NOTE)):
+        if len(missing) > _TEXTS_AT_ONCE:
+            notify(
+                f"Indexing passages, which are then cached: {done * _PASSAGES_A_NOTE:,} of {len(missing):,}"
+            )
+        known.update(zip(batch, embed([missing[key] for key in batch]), strict=True))
+    vectors = np.array([known[key] for key in keys], dtype=np.float32)
+    if not is_current:
+        save_arrays(file, keys=np.array(keys, dtype=np.uint64), vectors=vectors, encoder=encoder)
+    return vectors
 
 
 class _Words:

@@ -11,6 +11,7 @@ from gadfly.domain.protocols import Judge, Notify
 from gadfly.domain.records import Rule
 from gadfly.domain.settings import Settings
 from gadfly.domain.settings.judges import JudgeSettings
+from gadfly.formats.paths import CACHE
 from gadfly.judges.base import ABUSE_RULES, NamedJudge, Scorer
 from gadfly.judges.custom import FunctionScorer, OneVersionJudge
 from gadfly.judges.rules import BuiltInScorer
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from gadfly.judges.library import Library
+    from gadfly.models.embedding import Embedder
     from gadfly.models.registry import ModelRegistry
 
 JudgeChoice = str | Judge | Callable[..., Any]
@@ -92,7 +94,7 @@ class JudgeRegistry:
         if table.judge in ("quick", "careful"):
             return kept(
                 (table.judge, table.device, self.application and self.application.digest),
-                lambda: BuiltInScorer(table.judge, table.device, self.application, self._library()),
+                lambda: BuiltInScorer(table.judge, table.device, self.application, self.library()),
             )
         if kind == "trained" and address:
             weights = self._find_trained(address)
@@ -120,20 +122,28 @@ class JudgeRegistry:
         hint = suggest(table.judge, {"quick", "careful", *self._settings.judges} - {table.judge})
         raise SettingsError(f"There is no judge '{table.judge}'. {hint} Others are written {_FORMS}.")
 
-    def _library(self) -> "Library | None":
+    def library(self) -> "Library | None":
+        """The application's passages, if it has any."""
         if not (self.application and self.application.passages):
             return None
-        from gadfly.judges.library import Library
+        from gadfly.judges.library import Library, kept_vectors
+
+        def embed_passages(texts: Sequence[str]) -> "NDArray[np.float32]":
+            embedder, file = self._embedder(), self._folder / CACHE / "passages.npz"
+            return kept_vectors(texts, embedder, embedder.version, file, self._notify)
 
         passages = self.application.passages
         return self._models.loaded.get(
-            ("library", self.application.digest), lambda: Library.of(passages, self._embed)
+            ("library", self.application.digest), lambda: Library(passages, self._embed, embed_passages)
         )
 
     def _embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+        return self._embedder()(texts)
+
+    def _embedder(self) -> "Embedder":
         from gadfly.models.embedding import Embedder
 
-        return self._models.loaded.get("embedder", Embedder)(texts)
+        return self._models.loaded.get("embedder", Embedder)
 
     def _function(self, function: Callable[..., Any], imported: str | None = None) -> FunctionScorer:
         key = (id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function)), imported)

@@ -1,0 +1,1 @@
+"""An application's documents, read into passages that keep their heading, file and page."""
