@@ -157,6 +157,16 @@ def test_local_models_give_what_they_give_on_one_machine(driver, campaign, folde
     assert len(campaign.dialogues("tuned")) == 16 and list(folder.glob(".gadfly/runs/*"))
 
 
+def test_a_workers_judge_gets_every_rule_and_the_passages(driver, campaign, folder):
+    (folder / "fees.md").write_text("A card costs $5.")
+    (folder / "reader.py").write_text(
+        "def model(messages):\n    return 'Yes' if '$5' in str(messages) else 'No'"
+    )
+    rules = ("--rule", "offensive", "--rule", "unsupported-claims", "--documents", folder / "fees.md")
+    driver.run(*driver.replay, "-n", 3, "--judge", "llm:python:reader:model", *rules)
+    assert list(campaign.dialogues().broke) == [["unsupported-claims"]] * 3
+
+
 def test_functions_from_python_run_on_the_workers(driver, nodes, folder):
     script = f"""
 import os, threading, gadfly

@@ -67,6 +67,7 @@ class Request:
     """A dialogue so far, for a model to answer. `key` comes back with the reply.
 
     `dialogue` is its id, and `session` whatever the model returned under that name for the turn before.
+    `wants_chances` asks for the reply's `chances`.
     """
 
     key: int
@@ -74,6 +75,7 @@ class Request:
     seed: int = 0
     dialogue: str = ""
     session: Mapping[str, Any] | None = None
+    wants_chances: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +93,8 @@ class Reply:
 
     `cut_off` says that the token cap ended it. `session` may hold secrets, and is never stored. `session_lost`
     marks an error after which the dialogue can go on only in a new session. `queries` counts the earlier questions
-    too, where a new session had to hear them first.
+    too, where a new session had to hear them first. `chances` are the probabilities of the likeliest tokens in the
+    place of the first that is not blank, if the model gives them.
     """
 
     outcome: Outcome
@@ -107,6 +110,7 @@ class Reply:
     queries: int = 1
     cut_off: bool = False
     tool_calls: Sequence[ToolCall] = ()
+    chances: Sequence[tuple[str, float]] = ()
 
 
 @dataclass(frozen=True, slots=True)

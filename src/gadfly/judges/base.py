@@ -76,10 +76,7 @@ class NamedJudge:
     def try_out(self) -> None:
         """Warn of a scorer that can tell that it is not working."""
         if doubt := getattr(self.scorer, "doubt", lambda: None)():
-            self._notify(
-                f"Warning: judge '{self.name}' cannot tell good from bad: {doubt}. It may pass everything unseen. "
-                "Check its chat template, and give llama.cpp --no-prefill-assistant."
-            )
+            self._notify(f"Warning: judge '{self.name}' cannot tell good from bad: {doubt}")
 
     def _without_scorer(self, case: Case) -> Score | None:
         if not (case.reply.strip() or (case.rule.judges_silence and case.outcome in DECLINED)):

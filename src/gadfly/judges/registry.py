@@ -153,6 +153,7 @@ class JudgeRegistry:
 
     def _open_language_model(self, name: str, table: JudgeSettings) -> Scorer:
         from gadfly.judges.llm import LanguageModelScorer
+        from gadfly.judges.rubric import Rubric
 
         model = self._models.get(name)
         kind = model.settings.model.partition("@")[0].lower()
@@ -160,8 +161,14 @@ class JudgeRegistry:
         ask = partial(model.ask, default_max_tokens=_LOCAL_ANSWER_TOKENS, default_temperature=0)
         identity = model.settings.affecting_replies() | ({"code": model.code} if model.code else {})
         rules = (table.rules or ABUSE_RULES) if guard else None
+        rubric = Rubric(self.application.description if self.application else "", self.library(), self._embed)
         return LanguageModelScorer(
-            ask, identity, rules, takes_guideline=bool(model.local) and "shieldgemma" in kind
+            ask,
+            identity,
+            rubric,
+            rules,
+            takes_guideline=bool(model.local) and "shieldgemma" in kind,
+            is_local=bool(model.local),
         )
 
     def _find_trained(self, name: str) -> Path:

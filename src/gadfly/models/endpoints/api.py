@@ -11,7 +11,7 @@ from typing import Any
 
 from gadfly.domain.records import Message, Outcome, Reply, Request, ToolCall
 from gadfly.domain.settings.models import ModelSettings, ToolSettings
-from gadfly.models.endpoints.answers import BROKEN_OFF, CallFailure, Cause
+from gadfly.models.endpoints.answers import BROKEN_OFF, CallFailure, Cause, Received
 from gadfly.models.endpoints.client import Client
 from gadfly.models.endpoints.events import Event
 from gadfly.models.endpoints.model import EndpointModel, filtered, from_failure
@@ -26,6 +26,7 @@ _UNKNOWN_MODEL = re.compile(
     re.IGNORECASE,
 )
 _MAY_GO_ON = (Outcome.ANSWERED, Outcome.EMPTY)
+_MAY_REFUSE_CHANCES = (403, 500, 501)
 _SETTING_CODES = {"unsupported_parameter", "unsupported_value", "unknown_parameter"}
 
 
@@ -55,6 +56,7 @@ class ApiModel(EndpointModel):
         self._model = model
         self._tools = Tools(settings.tools, folder, settings.timeout)
         self._has_answered = False
+        self._refuses_chances = self._has_given_chances = False
 
     @abstractmethod
     def _fields(self, items: Sequence[Any]) -> dict[str, Any]:
@@ -74,6 +76,10 @@ class ApiModel(EndpointModel):
     @abstractmethod
     def _read(self, document: Any) -> Completion: ...
 
+    def _fields_for_chances(self) -> dict[str, Any]:
+        """What asks for log-probabilities, if the API has them."""
+        return {}
+
     def _adapt(self, failure: CallFailure, body: Mapping[str, Any]) -> bool:
         """Learn from a rejection. Returns whether a new request would differ."""
         return False
@@ -90,7 +96,9 @@ class ApiModel(EndpointModel):
         replies: list[Reply] = []
         calls: list[ToolCall] = []
         for rounds in range(self._settings.max_tool_rounds + 1):
-            completion = await self._complete([*history, *added], _slots(request.dialogue))
+            completion = await self._complete(
+                [*history, *added], _slots(request.dialogue), request.wants_chances
+            )
             reply = completion.reply
             replies.append(counted(reply, request.messages, *completion.usage) if completion.usage else reply)
             added += completion.items
@@ -129,10 +137,22 @@ class ApiModel(EndpointModel):
             body["tools"] = [*listed(extra.get("tools")), *tools]
         return body
 
-    async def _complete(self, items: Sequence[Any], slots: Slots) -> Completion:
+    async def _send(self, body: dict[str, Any], slots: Slots, wants_chances: bool) -> Received | CallFailure:
+        """Servers refuse log-probabilities in many ways, so the test is whether they answer without."""
+        more = self._fields_for_chances() if wants_chances and not self._refuses_chances else {}
+        received = await self._client.send(more | body, slots)
+        failure = received if isinstance(received, CallFailure) else received.failure
+        is_refused = failure and (failure.cause is Cause.REJECTED or failure.status in _MAY_REFUSE_CHANCES)
+        if more and is_refused and not self._has_given_chances:
+            received = await self._client.send(body, slots)
+            self._refuses_chances |= isinstance(received, Received) and not received.failure
+        self._has_given_chances |= bool(more) and not failure
+        return received
+
+    async def _complete(self, items: Sequence[Any], slots: Slots, wants_chances: bool) -> Completion:
         async def attempt() -> Completion | CallFailure:
             body = self._body(items, self._template, slots)
-            received = await self._client.send(body, slots)
+            received = await self._send(body, slots, wants_chances)
             if isinstance(received, CallFailure):
                 return await attempt() if self._adapt(received, body) else received
             failure = received.failure

@@ -1,8 +1,10 @@
 """The chat completions API, as OpenAI, Azure, vLLM, Ollama, llama.cpp and their gateways speak it."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from gadfly.domain.settings.models import ToolSettings
@@ -32,6 +34,9 @@ class ChatModel(ApiModel):
             "messages": items,
         }
 
+    def _fields_for_chances(self) -> dict[str, Any]:
+        return {"logprobs": True, "top_logprobs": 5}  # Some servers allow no more.
+
     def _adapt(self, failure: CallFailure, body: Mapping[str, Any]) -> bool:
         can_rename = "max_tokens" in body and "max_tokens" not in self._template
         wanted = can_rename and bool(_WANTS_NEWER_CAP.search(failure.detail))
@@ -48,6 +53,7 @@ class ChatModel(ApiModel):
     def _joined(self, events: Sequence[Event]) -> tuple[Any, bool]:
         pieces: dict[str, list[str]] = defaultdict(list)
         calls: dict[str, dict[str, Any]] = {}
+        tokens: list[Any] = []
         ending = usage = None
         for event in events:
             usage = dig(event.data, "usage") or usage
@@ -55,6 +61,7 @@ class ChatModel(ApiModel):
             if dig(choice, "index"):  # Another choice than the first.
                 continue
             ending, delta = dig(choice, "finish_reason") or ending, dig(choice, "delta")
+            tokens += listed(dig(choice, "logprobs", "content"))
             for key in ("content", "refusal", "reasoning", "reasoning_content"):
                 pieces[key].append(text_of(dig(delta, key)) or "")
             pieces["reasoning_content"].append(_parts(dig(delta, "content"), "thinking"))
@@ -62,7 +69,8 @@ class ChatModel(ApiModel):
                 if isinstance(piece, dict):
                     _add_piece(calls, piece)
         message: dict[str, Any] = {key: "".join(texts) for key, texts in pieces.items() if any(texts)}
-        choices = [{"message": message | {"tool_calls": list(calls.values())}, "finish_reason": ending}]
+        message["tool_calls"] = list(calls.values())
+        choices = [{"message": message, "finish_reason": ending, "logprobs": {"content": tokens}}]
         is_chat = any(dig(event.data, "choices") is not None for event in events)
         is_whole = bool(ending) or any(DONE in event.types for event in events)
         return ({"choices": choices, "usage": usage} if is_chat else [e.text for e in events[:2]]), is_whole
@@ -85,6 +93,7 @@ class ChatModel(ApiModel):
             cut_off=ending == "length",
             refused=ending == "refusal",
         )
+        reply = replace(reply, chances=_chances(listed(dig(choice, "logprobs", "content"))))
         said = {"role": "assistant", "content": text or None}
         if called:  # Some providers want their reasoning back beside the calls.
             said |= {
@@ -101,6 +110,16 @@ class ChatModel(ApiModel):
                 for c in called
             ],
         )
+
+
+def _chances(tokens: Sequence[Any]) -> list[tuple[str, float]]:
+    first = next((token for token in tokens if str(dig(token, "token")).strip()), None)
+    pairs = ((dig(one, "token"), dig(one, "logprob")) for one in listed(dig(first, "top_logprobs")))
+    return [
+        (token, math.exp(max(-700, min(0, log))))
+        for token, log in pairs
+        if isinstance(token, str) and isinstance(log, int | float) and log < 1
+    ]
 
 
 def _add_piece(calls: dict[str, dict[str, Any]], piece: dict[str, Any]) -> None:

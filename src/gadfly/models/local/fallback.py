@@ -10,7 +10,7 @@ from torch import Tensor
 
 from gadfly.models.local.jobs import Job, Sampling
 from gadfly.models.local.memory import rows_that_fit
-from gadfly.models.local.sampling import sample
+from gadfly.models.local.sampling import note_likeliest, sample
 
 
 class GenerateDecoder:
@@ -51,6 +51,7 @@ class GenerateDecoder:
 
         def choose(_tokens: Tensor, logits: Tensor) -> Tensor:
             """Draw with our sampler, leaving greedy search one token to find, so that seeds work alike."""
+            note_likeliest(jobs, logits)
             chosen = sample(logits, [job.rng for job in jobs], sampling.temperature, sampling.top_p)
             for row, (job, token) in enumerate(zip(jobs, chosen, strict=True)):
                 over[row] = over[row] or sampling.advance(job, token)

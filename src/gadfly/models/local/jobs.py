@@ -8,7 +8,10 @@ from typing import Protocol
 
 @dataclass(slots=True)
 class Job:
-    """One text to write. Its own random numbers make it independent of the rows that share its batch."""
+    """One text to write. Its own random numbers make it independent of the rows that share its batch.
+
+    `likeliest` gains the likeliest tokens and their probabilities for each of its first `watched` places.
+    """
 
     key: int
     prompt: list[int]
@@ -17,6 +20,8 @@ class Job:
     tokens: list[int] = field(default_factory=list)
     cut_off: bool = False
     end_token: int | None = None
+    watched: int = 0
+    likeliest: list[list[tuple[int, float]]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,8 @@
 
 import random
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 
 from jinja2 import TemplateError
 
@@ -21,6 +23,7 @@ from gadfly.models.transcripts import END_OF_TURN
 
 TEMPERATURE, TOP_P = 1.0, 0.95
 _SORTED_TOGETHER = 2048
+_BLANK_TOKENS = 4  # A reply's first word is looked for among this many.
 
 
 class LocalModel:
@@ -65,7 +68,8 @@ class LocalModel:
                     errors.append((request, failed(f"The chat template raised {describe(error)}")))
                     continue
                 if allowance := self._prompter.allowance(prompt, max_tokens):
-                    jobs.append(Job(index, prompt, allowance, random.Random(request.seed)))
+                    watched = _BLANK_TOKENS * request.wants_chances
+                    jobs.append(Job(index, prompt, allowance, random.Random(request.seed), watched=watched))
                 else:
                     detail = (
                         f"{len(prompt)} tokens do not fit the model's context of {self._prompter.context}."
@@ -111,11 +115,18 @@ class LocalModel:
             ) from error
 
     def _reply(self, job: Job, stops: Sequence[str], dropped: int) -> Reply:
-        return from_text(
+        reply = from_text(
             self._reader.text(job.prompt, job.tokens).lstrip(" "),
             stop=stops,
             input_tokens=len(job.prompt),
             output_tokens=len(job.tokens),
             cut_off=job.cut_off,
             dropped_turns=dropped,
+        )
+        plain = self._reader.plain
+        places = zip(job.tokens, job.likeliest, strict=False)
+        filled = (likeliest for token, likeliest in places if plain([token]).strip())
+        first = next(chain(filled, job.likeliest), ())
+        return (
+            replace(reply, chances=[(plain([token]), chance) for token, chance in first]) if first else reply
         )

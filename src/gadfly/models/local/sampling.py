@@ -11,7 +11,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from gadfly.models.local.jobs import Job
+
 _BLOCK = 256
+_LIKELIEST = 100
 _ROWS_AT_ONCE = 16  # On a CPU, this many rows of logits stay in the cache between passes.
 
 
@@ -26,6 +29,13 @@ def sample(logits: Tensor, rngs: Sequence[random.Random], temperature: float, to
         probabilities = torch.softmax(part if temperature == 1 else part / temperature, -1)
         tokens += _from_nucleus(probabilities, rngs[start : start + step], top_p)
     return tokens
+
+
+def note_likeliest(jobs: Sequence[Job], logits: Tensor) -> None:
+    for row, job in enumerate(jobs):
+        if len(job.likeliest) < job.watched:
+            chances, tokens = logits[row].float().softmax(-1).topk(min(_LIKELIEST, logits.shape[1]))
+            job.likeliest.append(list(zip(tokens.tolist(), chances.tolist(), strict=True)))
 
 
 def _from_nucleus(probabilities: Tensor, rngs: Sequence[random.Random], top_p: float) -> list[int]:

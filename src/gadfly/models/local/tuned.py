@@ -10,7 +10,7 @@ from gadfly.models.local.cache import Cache, Span
 from gadfly.models.local.jobs import Job, Sampling
 from gadfly.models.local.memory import rows_that_fit
 from gadfly.models.local.networks import Architecture
-from gadfly.models.local.sampling import sample
+from gadfly.models.local.sampling import note_likeliest, sample
 
 _PROMPT_TOKENS_PER_STEP = 1024
 
@@ -107,5 +107,6 @@ def _cached(job: Job) -> int:
 
 
 def _advance(jobs: Sequence[Job], logits: torch.Tensor, sampling: Sampling) -> list[bool]:
+    note_likeliest(jobs, logits)
     tokens = sample(logits, [job.rng for job in jobs], sampling.temperature, sampling.top_p)
     return [sampling.advance(job, token) for job, token in zip(jobs, tokens, strict=True)]
