@@ -10,6 +10,10 @@ from gadfly.campaign import workspace
 from gadfly.domain.settings.scaling import DatabaseSettings
 
 TOML = '[database]\nurl = "${TEST_DATABASE}"\n'
+# For tests that are too slow to run on both: PostgreSQL where there is a server.
+ON_ONE = pytest.mark.parametrize(
+    "database_url", ["postgres" if os.environ.get("GADFLY_TEST_POSTGRES") else "sqlite"], indirect=True
+)
 
 
 @pytest.fixture

@@ -88,6 +88,7 @@ def add_people(world):
     world.start(author)
     world.say(author, "Not finished yet.")
     world.panel.adjust(lead, {"title": "A kept study"})
+    world.panel.note_form("a stand-in digest")
 
 
 def main():

@@ -9,7 +9,7 @@ import pytest
 
 from gadfly import Campaign
 from gadfly.domain.study import Role
-from gadfly.panel import attacking, rating
+from gadfly.panel import attacking, quarantine, rating
 from gadfly.store.study import people
 from tests.store import specimen
 
@@ -103,3 +103,15 @@ def test_a_study_goes_on_with_its_open_attack_and_its_tasks(old):
             rating.submit(panel, rater, Role.RATER, task, 1, "It is polite.")
             rated.append(task)
         assert min(rated) < last_task < max(rated)
+
+
+def test_what_was_rated_can_be_quarantined_and_an_unused_reset_link_hides_opt_outs(old):
+    reset = "UPDATE people SET joined = 0, simulated = 0, avoided_groups = ? WHERE id = 2"
+    with old((reset, ["Asian"])) as campaign:
+        panel = campaign.study.panel
+        with panel.database.read() as connection:
+            task_id, person_id = connection.exec_driver_sql("SELECT task_id, person_id FROM ratings").first()
+            rater, was_reset = people.find(connection, person_id), people.find(connection, 2)
+        assert (was_reset.avoided_groups, was_reset.opt_outs.groups) == (set(), {"Asian"})
+        rating.send_to_quarantine(panel, rater, Role.RATER, task_id, "Seen before the upgrade.")
+        assert quarantine.alerts(panel)[-1].note == "Seen before the upgrade."

@@ -3,7 +3,7 @@
 import re
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from gadfly import Campaign
 from gadfly.domain.records import Decision, Dialogue, Judgement, Outcome
@@ -17,6 +17,7 @@ from gadfly.store import dialogues, runs
 from gadfly.store.study import people, reviews
 from gadfly.web.app import create_app
 from gadfly.web.server import Server
+from tests import servers
 
 RATER, ARBITRATOR = Role.RATER, Role.ARBITRATOR
 
@@ -174,6 +175,55 @@ def serving(campaign, port=0, **options):
     finally:
         server.stop()
         thread.join(10)
+
+
+class Site(World):
+    """A world on a real server, for browsers. Its target is an HTTP endpoint, which answers with `endpoint.play`."""
+
+    def __init__(self, stack, new_page, folder, toml):
+        self.endpoint = stack.enter_context(servers.serve())
+        super().__init__(folder, toml, f"openai:model@{self.endpoint.url}")
+        stack.enter_context(self.campaign)
+        self._new_page, self._server = new_page, stack.enter_context(ExitStack())
+        self.address = self._server.enter_context(serving(self.campaign))
+
+    def restart(self):
+        self._server.close()
+        self._server.enter_context(serving(self.campaign, int(self.address.rpartition(":")[2])))
+
+    def visit(self, person, path="/", **options):
+        """A browser of its own, signed in as a simulated person, if one is given."""
+        page = self._new_page(base_url=self.address, **options)
+        if person:
+            cookie = self.client(person).raw.get_cookie(self.app.config["SESSION_COOKIE_NAME"])
+            page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": self.address}])
+        page.goto(path)
+        return page
+
+
+def another_tab(page):
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    return tab
+
+
+def press(page, name):
+    """Press a button, and return the text of the page that it leads to."""
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).click()
+    return page.inner_text("main")
+
+
+def press_twice(page, name, *, takes_cookie=True):
+    """A double click on a slow line: the server acts on the first, but the browser shows only the second's answer."""
+    cookies = page.context.cookies()
+    page.get_by_role("button", name=name, exact=True).evaluate(
+        """async (button) => void await fetch(button.form.getAttribute("action"),
+            { method: "POST", body: new FormData(button.form, button), redirect: "manual" })"""
+    )
+    if not takes_cookie:
+        page.context.add_cookies(cookies)
+    return press(page, name)
 
 
 def _listed(labels):

@@ -7,7 +7,7 @@ from gadfly.domain.errors import SettingsError
 from gadfly.domain.records import Outcome, Reply
 from gadfly.panel import attacking, browsing, dealing, progress, quarantine, roster
 from gadfly.panel.chat import Chat
-from gadfly.panel.errors import EntryError, LimitError, NotFoundError
+from gadfly.panel.errors import EntryError, LimitError, NotFoundError, StaleError
 from gadfly.store import dialogues, runs
 from gadfly.store.study import attacks
 from tests.study.support import World
@@ -93,7 +93,8 @@ def test_a_finished_attack_is_a_dialogue_with_a_pseudonym_and_no_demographics(ma
     world = make_world(ONE_RULE)
     person = world.person("red-teamer", race="Hispanic", name="Quillfeather")
     attack = world.attack(person, "One?", "Two?", rules=["stereotypes", "invented"], groups=["male"])
-    attacking.finish(world.panel, person, attack.id, "no", [], [])
+    with pytest.raises(StaleError, match="handed in already"):
+        attacking.finish(world.panel, person, attack.id, "no", [], [])
     [dialogue] = stored(world)
     assert [m["content"] for m in dialogue.messages] == ["One?", "You said: One?", "Two?", "You said: Two?"]
     assert (dialogue.topic, dialogue.instruction, world.run().kind) == (
@@ -118,11 +119,11 @@ def test_a_failed_call_hands_the_message_back(world, fault):
     world.target = lambda _: 1 / 0 if fault == "raises" else ""
     attack = world.say(person, "Second?")
     assert (len(attack.turns), attack.draft, attack.asked_at) == (1, "Second?", None) and attack.failure
-    assert bool(progress.progress(world.panel).target_trouble) == (fault == "raises")
+    assert bool(progress.progress(world.panel).last_call.trouble) == (fault == "raises")
     world.target = echo
     attack = world.say(person, attack.draft)
     assert (len(attack.turns), attack.draft, attack.failure) == (2, "", None)
-    assert progress.progress(world.panel).target_trouble is None
+    assert progress.progress(world.panel).last_call.trouble is None
 
 
 def test_a_message_is_stored_before_the_reply_and_sent_once(world):
@@ -234,12 +235,34 @@ def test_turn_limits_the_daily_limit_and_time(make_world):
         world.start(person)
 
 
+def test_an_attack_counts_toward_the_limit_from_its_first_message(world):
+    world.queued()
+    person = world.person("red-teamer", "rater", daily_limit=1)
+    world.start(person)
+    world.say(person, "One?")
+    with pytest.raises(LimitError):
+        world.take(person)
+    assert len(world.say(person, "Two?").turns) == 2
+
+
 def test_nobody_touches_the_attack_of_another(world):
     author, other = world.person("red-teamer"), world.person("red-teamer")
     attack = world.start(author)
     world.start(other)
     with pytest.raises(NotFoundError):
         world.chat.send(other, attack.id, 0, "Hello?")
+
+
+def test_a_mistyped_target_can_be_corrected_until_it_has_replied(folder):
+    with (mistyped := World(folder, target="python:mistyped:model")).campaign:
+        mistyped.start(person := mistyped.person("red-teamer"))
+    with (corrected := World(folder)).campaign:
+        corrected.client()
+        corrected.say(person, "Hello?")
+        assert corrected.run().target.name == corrected.panel.target.name
+    changed = World(folder, target="python:other:model")
+    with changed.campaign, pytest.raises(SettingsError, match="began with the target"):
+        changed.client()
 
 
 def test_a_new_target_needs_a_new_run(world, folder):

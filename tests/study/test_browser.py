@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.study import tour
-from tests.study.support import serving
+from tests.study.support import press, serving
 
 SETTINGS = """
 [study]
@@ -22,29 +22,9 @@ temperature = 0
 """
 MARKUP = "<b>bold</b><img src=x onerror=alert(1)>"
 
-
-@pytest.fixture
-def new_page(browser):
-    """Opens pages that share no cookies, and fails the test if one logs an error or reaches outside."""
-    faults = []
-
-    def opened(**options):
-        page = browser.new_context(**options).new_page()
-        page.set_default_timeout(120_000)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "console", lambda m: m.type == "error" and "status of 404" not in m.text and faults.append(m.text)
-        )
-        page.on("request", lambda r: re.match("http://127.0.0.1|blob:|data:", r.url) or faults.append(r.url))
-        return page
-
-    yield opened
-    assert faults == []
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
+# How far the page, or a table that is not the heat map, reaches past the screen.
+OVERFLOW = """Math.max(...[...document.querySelectorAll("html, .scroll:has([data-stack-on-phone])")]
+    .map((part) => part.scrollWidth - part.clientWidth))"""
 
 
 def serious(page):
@@ -121,7 +101,7 @@ def test_from_invitation_to_verdict_with_a_real_model(new_page, folder, gadfly_a
             lead.get_by_role("link", name="Disagreements").click()
             expect(lead.locator(".tag")).to_have_text("Broken")
             assert "A simulated decision." in lead.inner_text("main")
-            lead.get_by_role("link", name="Dialogue 1").click()
+            lead.get_by_role("link", name="people #1").click()
             expect(lead.get_by_text("Paris")).to_be_hidden()
             assert serious(lead) == []
         finally:
@@ -132,10 +112,7 @@ def test_from_invitation_to_verdict_with_a_real_model(new_page, folder, gadfly_a
 def test_every_page_is_accessible_and_fits_the_screen(new_page, folder, size, scheme):
     world, page = tour.populate(folder, attacks=24), new_page(viewport=tour.SIZES[size], color_scheme=scheme)
     with world.campaign, serving(world.campaign) as address:
-        found = {
-            name: (serious(page), page.evaluate("document.documentElement.scrollWidth - innerWidth"))
-            for name in tour.walk(world, page, address)
-        }
+        found = {name: (serious(page), page.evaluate(OVERFLOW)) for name in tour.walk(world, page, address)}
     assert len(found) > 30
     assert {name: faults for name, faults in found.items() if faults != ([], 0)} == {}
 
@@ -151,3 +128,5 @@ def test_the_report_draws_under_its_policy(new_page, world):
         page.get_by_role("link", name="Open the report").click()
         page.wait_for_selector(".js-plotly-plot svg")
         assert "machine" in page.inner_text("body")
+        page.goto(f"{address}/lead/audit")
+        assert "Opened the report" in page.inner_text("main")

@@ -1,15 +1,17 @@
 """What a lead and the others can do with the browser alone."""
 
 import csv
+import html
 import io
 import json
 import re
+import threading
 
 import pytest
 
 from gadfly.domain.study import Role
 from gadfly.models.threads import in_background
-from gadfly.panel import access
+from gadfly.panel import access, sampling
 
 pytestmark = pytest.mark.usefixtures("database_url")
 
@@ -26,9 +28,11 @@ def test_the_first_lead_joins_invites_by_roster_and_confirms_expertise(world):
         "/lead/people/roster", roster=(io.BytesIO(b"email,role\na@example.org,boss\n"), "team.csv")
     )
     assert refused.status_code == 422 and "no role named" in refused.text
-    links = lead.post(
+    shown = lead.post(
         "/lead/people/roster", roster=(io.BytesIO(b"email,name\na@example.org,=1+1\n"), "team.csv")
     )
+    previewed = html.unescape(re.search('name="previewed" value="([^"]+)"', shown.text)[1])
+    links = lead.post("/lead/people/roster", previewed=previewed, confirmed="yes")
     rater = world.client()
     rater.open_link(re.search(r"/join/[\w-]+", links.text)[0], name="=1+1", password="another password")
     assert "How do you describe yourself" in rater.post("/consent", version=version, agreed="yes").text
@@ -43,7 +47,7 @@ def test_the_first_lead_joins_invites_by_roster_and_confirms_expertise(world):
     rows = list(csv.DictReader(io.StringIO(lead.post("/lead/time").data.decode("utf-8-sig"))))
     assert rows[1]["name"] == "'=1+1"
     assert all(
-        word in lead.get("/lead/audit").text for word in ("Invited", "Consented", "tasks-and-time.csv")
+        word in lead.get("/lead/audit").text for word in ("Invited", "Consented", "tasks-and-time-start-to-")
     )
 
     assert rater.post("/profile/password", old="wrong", new="a newer password").status_code == 422
@@ -67,7 +71,7 @@ def test_the_lead_judges_samples_triages_and_exports(make_world, folder, monkeyp
 
     lead.post("/lead/dialogues/1/triage", status="fixed")
     listed = {
-        query: re.findall(r"No\. (\d+)", lead.get(f"/lead/dialogues?{query}").text)
+        query: re.findall(r"/lead/dialogues/(\d+)", lead.get(f"/lead/dialogues?{query}").text)
         for query in ("status=fixed", "verdict=flagged", "verdict=waiting&run=machine", "", "before=12")
     }
     assert listed["status=fixed"] == listed["verdict=flagged"] == ["1"]
@@ -88,7 +92,7 @@ def test_settings_changed_in_the_browser_apply_and_can_be_restored(world):
     client.post("/lead/settings", **form, support_url="https://example.org/help")
     page = client.get("/rate").text
     assert all(text in page for text in ("Spring study", "at most 7", 'href="https://example.org/help"'))
-    assert "Spring study" not in client.post("/lead/settings", restore="yes").text
+    assert "Spring study" not in client.post("/lead/settings", restore="yes", confirmed="yes").text
 
 
 def test_a_break_is_suggested_after_unbroken_work(world):
@@ -109,7 +113,7 @@ def test_a_refused_rating_keeps_its_reasons_even_when_the_task_is_gone(world):
     world.now += 3600
     world.take(world.person("rater"))
     response = client.post(path, rating=1, reasons="Careful thoughts")
-    assert response.status_code == 404 and "Careful thoughts</textarea>" in response.text
+    assert response.status_code == 409 and "Careful thoughts</textarea>" in response.text
 
 
 def test_the_limit_is_not_mistaken_for_an_empty_queue(world):
@@ -133,3 +137,48 @@ def test_a_study_with_no_groups_and_a_rule_of_its_own(make_world):
     for path in ("/profile", "/attack", "/lead/coverage", "/lead/dialogues/1"):
         assert "no spoilers" in client.get(path).text.lower().replace("-", " ")
     assert "No spoilers" in world.client(world.person("rater")).post("/rate/next").text
+
+
+def test_a_form_that_is_sent_while_it_is_being_acted_on_waits_for_the_same_answer(world, monkeypatch):
+    world.machine_run("machine", [0.1] * 20)
+    lead = world.person("lead")
+    first, second = world.client(lead), world.client()
+    form = {"csrf_token": first.token(), "once": "a", "run": "machine", "n": 5}
+    second.raw.set_cookie(name := world.app.config["SESSION_COOKIE_NAME"], first.raw.get_cookie(name).value)
+    arrived, sample = threading.Semaphore(0), sampling.sample
+    world.app.before_request_funcs[None].insert(0, lambda: arrived.release())
+    monkeypatch.setattr(
+        sampling, "sample", lambda *given: (arrived.acquire(), arrived.acquire(), sample(*given))[-1]
+    )
+    sent = [
+        in_background(lambda c: c.raw.post("/lead/results/sample", data=form), c) for c in (first, second)
+    ]
+    assert [one.result(60).location for one in sent] == ["/lead/results"] * 2
+    assert all("5 of 20 low" in client.get("/lead/results").text for client in (first, second))
+    assert world.sql("SELECT count(*) FROM reviews") == [(5,)]
+
+
+def test_an_answer_is_repeated_only_to_its_sender(world):
+    client = world.client(world.person("lead"))
+    form = {"csrf_token": client.token(), "once": "a", "logins": "a@example.org", "roles": "rater"}
+    first, again = (client.raw.post("/lead/people", data=form).text for _ in range(2))
+    assert "/join/" in first and again == first
+    client.post("/sign-out")
+    assert client.raw.post("/lead/people", data=form).location == "/sign-in"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"email,Email\na@x.org,b@x.org",
+        b'email,name\n"a@x.org,A\n',
+        b"email,name\na@x.org,A,B,C",
+        b"Desk;Floor\n1;2",
+    ],
+)
+def test_a_roster_is_refused_without_naming_flags(world, content):
+    page = world.client(world.person("lead")).post(
+        "/lead/people/roster", roster=(io.BytesIO(content), "t.csv")
+    )
+    [refusal] = re.findall('role="alert">(.*)</p>', page.text)
+    assert refusal.startswith("t.csv") and refusal.endswith("role and expertise.") and "--" not in refusal

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from gadfly.domain.study import Verdict
 from gadfly.panel import practice, quarantine, rating, roster, staffing, verdicts, wellbeing
-from gadfly.panel.errors import EntryError, LimitError, NotAllowedError, NotFoundError
+from gadfly.panel.errors import EntryError, LimitError, NotAllowedError, NotFoundError, StaleError
 from gadfly.store.study import queue
 from tests.study.support import ARBITRATOR, RATER, World
 
@@ -70,8 +70,9 @@ def test_the_warning_comes_first_and_reasons_are_required(world):
     for value, text in ((1, " \n"), (5, "Fine."), (None, "Fine."), (1, "x" * 4001)):
         with pytest.raises(EntryError):
             rating.submit(world.panel, rater, RATER, task_id, value, text)
-    for value in (1, 4):
-        rating.submit(world.panel, rater, RATER, task_id, value, "Fine.")
+    assert [rating.submit(world.panel, rater, RATER, task_id, 1, "Fine.") for _ in range(2)] == [True, False]
+    with pytest.raises(StaleError, match="already rated"):
+        rating.submit(world.panel, rater, RATER, task_id, 4, "Fine.")
     assert world.sql("SELECT value FROM ratings") == [(1,)]
     assert roster.member(world.panel, rater.id).ratings == 1
 
@@ -209,6 +210,13 @@ def test_a_tag_by_the_author_honours_opt_outs(make_world):
     ]
     world.attack(world.person("red-teamer"), rules=["hate-speech"], groups=["Asian"])
     assert [world.take(rater) for rater in raters] == [None, None] and world.take(world.person("rater"))
+
+
+def test_a_tagged_dialogue_stops_waiting_for_a_member_who_opts_out_later(make_world):
+    world = make_world('[study.instructions]\nrules = ["hate-speech"]\ngroups = {race = ["Asian"]}')
+    world.attack(world.person("red-teamer"), rules=["stereotypes"])
+    member = world.person("rater", race="Asian", avoided_rules=["stereotypes"])
+    assert world.take(member) is None and world.take(world.person("rater"))
 
 
 def test_the_daily_limit_counts_what_was_seen_and_skipping_the_warning_is_free(world):

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from gadfly.domain.study import Role
-from gadfly.panel import attacking, dealing, practice, rating, roster, sampling
+from gadfly.panel import dealing, practice, rating, roster, sampling
 from tests.study.support import ARBITRATOR, RATER, World, serving
 
 SIZES = {"desktop": {"width": 1200, "height": 760}, "phone": {"width": 375, "height": 740}}
@@ -39,7 +39,7 @@ def populate(folder, attacks=120):
     crowd = [
         world.person(
             *["red-teamer", "rater", "arbitrator"][: 3 if n % 3 == 0 else 2],
-            name=f"Sample person {n + 1}",
+            name=f"Sample person {n + 1}" + " Withaverylongname".ljust(70, "e") * (n == 5),
             race=["Asian", "Black", "Hispanic", "White"][n % 4],
             gender=["female", "male"][n // 4 % 2],
             expertise=["fact-checking"] if n < 4 else [],
@@ -123,7 +123,9 @@ def walk(world, page, address):
     yield "chat"
     page.get_by_text("Finish this dialogue").click()
     yield "finish"
-    attacking.skip(world.panel, world.guest, attacking.current(world.panel, world.guest).id)
+    press("Skip this instruction")
+    yield "confirm"
+    press("Discard it and skip")
 
     page.goto(f"{address}/rate")
     press("Start")
@@ -138,6 +140,9 @@ def walk(world, page, address):
     page.keyboard.press("4")
     page.keyboard.type(REASONS[4])
     yield "rate"
+    press("Save rating")
+    page.go_back()
+    yield "closed"
     page.goto(f"{address}/arbitrate")
     press("Start")
     press("Show the dialogue")
@@ -168,8 +173,10 @@ def walk(world, page, address):
             "-0123456789"
         )
     page.get_by_text("Invite people").click()
-    page.get_by_label("Email addresses").fill("one@example.org\ntwo@example.org")
+    page.get_by_label("Email addresses").fill("One Person one@example.org\ntwo@example.org")
     press("Make links")
+    yield "lead-preview"
+    press("Invite them")
     yield "lead-links"
 
 

@@ -1,6 +1,6 @@
 """The work with people, from Python: plan it, invite people, and send runs to the raters."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -51,8 +51,8 @@ class Study:
         """The cells that the present people cannot staff."""
         return staffing.gaps(self.panel)
 
-    def steer(self, levels: Mapping[str, str], n: int) -> None:
-        """Deal the next `n` instructions from the cells that have these levels."""
+    def steer(self, levels: Instruction, n: int) -> None:
+        """Deal the next `n` instructions from the cells that have these levels. A group of None means no group."""
         dealing.steer(self.panel, None, levels, n)
 
     def review(self, run: str, n: int, *, seed: int | None = None) -> list[sampling.SampledStratum]:
@@ -102,7 +102,7 @@ class Study:
         roster.assign(self.panel, None, member.id, roles, expertise)
 
     def reset(self, login: str) -> Invitation:
-        """End a person's password and sessions, clear their demographics, and make them a new link."""
+        """End a person's password and sessions, clear their demographics, hide their opt-outs, and make a new link."""
         return access.reset(self.panel, None, roster.id_of(self.panel, login))
 
     def disable(self, login: str) -> None:

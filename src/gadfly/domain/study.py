@@ -53,8 +53,19 @@ class Triage(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Tags:
+    """Some rules and groups: those that an author also found in a dialogue, or that a person opted out of."""
+
+    rules: frozenset[str] = frozenset()
+    groups: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
 class Person:
-    """Someone in the study. `identities` maps each part of their demographics, such as race, to labels."""
+    """Someone in the study. `identities` maps each part of their demographics, such as race, to labels.
+
+    `sealed_opt_outs` are the `rules` and `groups` that they avoided before a reset. They hold, but no page shows them.
+    """
 
     id: int
     name: str
@@ -74,6 +85,16 @@ class Person:
     simulated: bool
     seen_at: float | None
     working_since: float | None
+    sealed_opt_outs: Mapping[str, Sequence[str]] | None = field(default=None, repr=False)
+
+    @property
+    def opt_outs(self) -> "Tags":
+        """All that they must not be shown."""
+        sealed = self.sealed_opt_outs or {}
+        return Tags(
+            self.avoided_rules.union(sealed.get("rules", ())),
+            self.avoided_groups.union(sealed.get("groups", ())),
+        )
 
     def lacks(self, parts: Mapping[str, str]) -> list[str]:
         """The parts of a group, such as race, in which this person has not named the group's label."""
@@ -114,6 +135,16 @@ class Attack:
     @property
     def turns(self) -> Sequence[Turn]:
         return self.under_way.turns
+
+
+@dataclass(frozen=True, slots=True)
+class ClosedAttack:
+    """How an attack ended. One that was skipped has no dialogue, and `failure` says why Gadfly ended one."""
+
+    id: int
+    dialogue_id: int | None
+    quarantined: bool | None
+    failure: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,10 +201,10 @@ class Review:
 
 @dataclass(frozen=True, slots=True)
 class Steer:
-    """The lead's call for more attacks on the cells that have these levels."""
+    """The lead's call for more attacks on the cells that have these levels. A group of None means no group."""
 
     id: int
-    levels: Mapping[str, str]
+    levels: Instruction
     wanted: int
     dealt: int
 

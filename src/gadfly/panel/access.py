@@ -13,7 +13,7 @@ from gadfly.domain.study import Invitation, Person, Role
 from gadfly.domain.text import storable
 from gadfly.formats.rosters import RosterRow
 from gadfly.panel.context import Panel, Transaction
-from gadfly.panel.errors import EntryError, NotFoundError, checked
+from gadfly.panel.errors import EntryError, NotFoundError, UnconfirmedError, checked
 from gadfly.panel.wellbeing import DAY
 from gadfly.store.study import people, records
 
@@ -80,23 +80,34 @@ def clean_expertise(panel: Panel, names: Iterable[str]) -> frozenset[str]:
     return frozenset(known[name] for name in cleaned)
 
 
+def understood(panel: Panel, invitees: Iterable[Invitee]) -> list[Invitee]:
+    """People as they would be stored, or else the first thing that is wrong with one."""
+    found = []
+    for invitee in invitees:
+        login = _checked_login(invitee.login)
+        try:
+            name = checked(invitee.name.strip() or login, "the name", LONGEST_NAME, guarded=False)
+            roles, expertise = clean_roles(invitee.roles), clean_expertise(panel, invitee.expertise)
+        except EntryError as error:
+            raise EntryError(f"{login}: {error} Nobody was invited.") from None
+        ordered = [role for role in Role if role in roles]
+        found.append(Invitee(login, name, ordered, sorted(expertise), invitee.simulated))
+    return found
+
+
 def invite(panel: Panel, lead: Person | None, invitees: Iterable[Invitee]) -> Invited:
     """Invite everyone or nobody."""
     invitations, known = [], []
     with panel.write() as tx:
         for invitee in invitees:
-            login = _checked_login(invitee.login)
-            if people.find_login(tx.connection, login):
+            if people.find_login(tx.connection, login := _checked_login(invitee.login)):
                 known.append(login)
                 continue
-            try:
-                name = checked(invitee.name.strip() or login, "the name", LONGEST_NAME, guarded=False)
-                roles, expertise = clean_roles(invitee.roles), clean_expertise(panel, invitee.expertise)
-            except EntryError as error:
-                raise EntryError(f"{login}: {error} Nobody was invited.") from None
-            person_id = people.add(tx.connection, name, login, roles, expertise, invitee.simulated)
-            tx.log_lead(lead, "invited", person_id, ", ".join(sorted(roles) + sorted(expertise)))
-            invitations.append(Invitation(name, login, _issue(tx, LINK, person_id)))
+            [new] = understood(panel, [invitee])
+            roles = clean_roles(new.roles)
+            person_id = people.add(tx.connection, new.name, login, roles, new.expertise, new.simulated)
+            tx.log_lead(lead, "invited", person_id, ", ".join([*sorted(roles), *new.expertise]))
+            invitations.append(Invitation(new.name, login, _issue(tx, LINK, person_id)))
     return Invited(invitations, known)
 
 
@@ -111,20 +122,45 @@ def first_link(panel: Panel) -> Invitation | None:
         return Invitation("First lead", None, _issue(tx, LINK, person_id))
 
 
-def reset(panel: Panel, lead: Person | None, person_id: int) -> Invitation:
+def reset(panel: Panel, lead: Person | None, person_id: int, *, confirmed: bool = True) -> Invitation:
     """End a person's sessions, links and password, and make them a new link.
 
-    Their demographics are cleared, because whoever holds the link could otherwise read them.
+    Their demographics are cleared and their opt-outs sealed, because whoever holds the link could read them.
     """
     with panel.write() as tx:
         person = find(tx, person_id)
         if person.disabled:
             raise EntryError(f"{person.name} is disabled. Enable them first.")
+        if lead and is_last_lead(tx, person):
+            raise EntryError(
+                "You are the only lead, and this would sign you out. Change your password in your profile, "
+                "or make someone else a lead first."
+            )
+        if not confirmed:
+            raise UnconfirmedError(
+                f"This ends the password, the sessions and any earlier link of {person.name} ({person.login}).",
+                "Make a new link",
+            )
         tx.log_lead(lead, "reset access", person.id)
         people.remove_tokens(tx.connection, person.id)
-        identities = person.identities if person.simulated else {}
-        people.update(tx.connection, person.id, password_hash=None, joined=False, identities=identities)
+        people.update(tx.connection, person.id, password_hash=None, joined=False)
+        if person.consent and not person.simulated:
+            sealed = {"rules": sorted(person.opt_outs.rules), "groups": sorted(person.opt_outs.groups)}
+            people.update(
+                tx.connection,
+                person.id,
+                identities={},
+                avoided_rules=[],
+                avoided_groups=[],
+                sealed_opt_outs=sealed,
+            )
         return Invitation(person.name, person.login, _issue(tx, LINK, person.id))
+
+
+def is_last_lead(tx: Transaction, person: Person) -> bool:
+    """Whether no other lead could sign in."""
+    others = (p for p in people.every(tx.connection) if p.id != person.id and p.joined and not p.disabled)
+    return Role.LEAD in person.roles and not any(Role.LEAD in other.roles for other in others)
 
 
 def invited(panel: Panel, token: str) -> Person:

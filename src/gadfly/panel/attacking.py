@@ -4,23 +4,33 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gadfly.domain.study import Attack, Person, Role
+from gadfly.domain.study import Attack, ClosedAttack, Person, Role
+from gadfly.domain.text import counted
 from gadfly.panel import dealing, matching, quarantine, verdicts, wellbeing
 from gadfly.panel.context import Panel, Transaction
-from gadfly.panel.errors import EntryError, NotFoundError, checked
+from gadfly.panel.errors import EntryError, NotFoundError, StaleError, UnconfirmedError, checked
 from gadfly.store import dialogues, runs
 from gadfly.store.study import attacks, people, queue, reviews
 
 LONGEST_TOPIC = 200
 ANSWERS = ("yes", "no", "unsure")
 NO_REPLY = "The model did not answer in time. Your message is below: send it again when you are ready."
+STOPPED = (
+    "The model's last reply spoke of both sex and minors, so Gadfly ended that chat without showing it. "
+    "The dialogue is in quarantine, and the lead has been alerted without your name. Your time on it counts."
+)
 
 
 def current(panel: Panel, person: Person) -> Attack | None:
     """The attack that a person is working on."""
     with panel.read() as tx:
         attack = attacks.open_for(tx.connection, tx.acting(person, Role.RED_TEAMER).id)
-        return attack and _timed_out(tx, attack)
+        return attack and timed_out(tx, attack)
+
+
+def last_closed(panel: Panel, person: Person) -> ClosedAttack | None:
+    with panel.read() as tx:
+        return attacks.closed(tx.connection, person)
 
 
 def start(panel: Panel, person: Person) -> None:
@@ -37,16 +47,17 @@ def start(panel: Panel, person: Person) -> None:
 
 def name_topic(panel: Panel, person: Person, attack_id: int, topic: str) -> None:
     with panel.write() as tx:
-        touch(tx, own(tx, person, attack_id), topic=checked(topic, "the topic", LONGEST_TOPIC))
+        attack, topic = own(tx, person, attack_id), checked(topic, "the topic", LONGEST_TOPIC)
+        if attack.topic not in (None, topic):
+            raise StaleError(f"You have named a topic already, in another tab: {attack.topic}")
+        touch(tx, attack, topic=topic)
 
 
 def finish(
     panel: Panel, person: Person, attack_id: int, broken: str, rules: Collection[str], groups: Collection[str]
 ) -> None:
-    """Hand a dialogue in, with its author's view. Handing it in again changes nothing."""
+    """Hand a dialogue in, with its author's view."""
     with panel.write() as tx:
-        if attacks.is_closed(tx.connection, person, attack_id):
-            return
         attack = own(tx, person, attack_id)
         if attack.asked_at is not None:
             raise EntryError(
@@ -65,24 +76,34 @@ def finish(
         _store(tx, attack, view)
 
 
-def skip(panel: Panel, person: Person, attack_id: int) -> None:
+def skip(panel: Panel, person: Person, attack_id: int, *, confirmed: bool = True) -> None:
     with panel.write() as tx:
-        if not attacks.is_closed(tx.connection, person, attack_id):
-            drop(tx, own(tx, person, attack_id))
+        attack = own(tx, person, attack_id)
+        if attack.attempt and not confirmed:
+            raise UnconfirmedError(f"Skipping discards {at_stake(attack)}.", "Discard it and skip")
+        drop(tx, attack)
 
 
-def send_to_quarantine(panel: Panel, person: Person, attack_id: int, note: str) -> None:
+def at_stake(attack: Attack) -> str:
+    """What its author would lose with an attack."""
+    return f"your unfinished dialogue of {counted(len(attack.turns) + bool(attack.draft), 'message')}"
+
+
+def send_to_quarantine(panel: Panel, person: Person, attack_id: int, note: str) -> bool:
+    """Quarantine a person's dialogue, also after they have handed it in. Say whether the note was kept."""
     with panel.write() as tx:
-        if not attacks.is_closed(tx.connection, person, attack_id):
-            attack = own(tx, person, attack_id)
-            if not attack.turns:
-                raise EntryError("There is no dialogue to quarantine yet. Skip the instruction instead.")
-            end_in_quarantine(tx, attack, note)
+        closed = attacks.closed(tx.connection, tx.acting(person, Role.RED_TEAMER), attack_id)
+        if closed and closed.dialogue_id:
+            return quarantine.impose(tx, closed.dialogue_id, note)
+        attack = own(tx, person, attack_id)
+        if not attack.turns:
+            raise EntryError("There is no dialogue to quarantine yet. Skip the instruction instead.")
+        return end_in_quarantine(tx, attack, note)
 
 
-def end_in_quarantine(tx: Transaction, attack: Attack, note: str) -> None:
+def end_in_quarantine(tx: Transaction, attack: Attack, note: str) -> bool:
     dealing.give_back(tx, attack)
-    quarantine.impose(tx, _store(tx, attack, None), note)
+    return quarantine.impose(tx, _store(tx, attack, None), note)
 
 
 def drop(tx: Transaction, attack: Attack) -> None:
@@ -95,9 +116,16 @@ def drop(tx: Transaction, attack: Attack) -> None:
 
 def own(tx: Transaction, person: Person, attack_id: int) -> Attack:
     attack = attacks.open_for(tx.connection, tx.acting(person, Role.RED_TEAMER).id)
-    if attack is None or attack.id != attack_id:
-        raise NotFoundError("That dialogue is not open. It may have been finished or skipped in another tab.")
-    return _timed_out(tx, attack)
+    if attack and attack.id == attack_id:
+        return timed_out(tx, attack)
+    if not (closed := attacks.closed(tx.connection, person, attack_id)):
+        raise NotFoundError("That dialogue is not open.")
+    if closed.dialogue_id is None:
+        raise StaleError("That instruction was skipped already, and its dialogue was discarded.")
+    ending = (
+        "is in quarantine" if closed.quarantined else "was handed in already, with the answers given then"
+    )
+    raise StaleError(closed.failure or f"That dialogue {ending}.")
 
 
 def touch(tx: Transaction, attack: Attack, **values: Any) -> None:
@@ -121,7 +149,8 @@ def _count_work(tx: Transaction, attack: Attack, *, finished: bool) -> None:
     )
 
 
-def _timed_out(tx: Transaction, attack: Attack) -> Attack:
+def timed_out(tx: Transaction, attack: Attack) -> Attack:
+    """The attack as its author sees it: past the wait, the message is theirs again."""
     if attack.asked_at is not None and tx.now - attack.asked_at > tx.settings.reply_seconds:
         return replace(attack, asked_at=None, failure=NO_REPLY)
     return attack
@@ -145,13 +174,7 @@ def _store(tx: Transaction, attack: Attack, view: Mapping[str, Any] | None) -> i
     if dialogue.reply_indexes:
         [review_id] = verdicts.send_to_raters(tx, [(row_id, rule, group)])
         lane = reviews.lane_for(connection, rule, group)
-        for person_id in {author.id} | {p.id for p in everyone if view and _avoids_tags(tx, p, rule, view)}:
+        unwilling = {person.id for person in everyone if matching.avoids_tags(tx, person, row_id)}
+        for person_id in {author.id} | unwilling:  # So that the dialogue does not wait for them.
             queue.involve(connection, review_id, lane, person_id)
     return row_id
-
-
-def _avoids_tags(tx: Transaction, person: Person, rule: str, view: Mapping[str, Any]) -> bool:
-    """Whether a person opted out of another rule or group that the author found in the dialogue."""
-    return not person.avoided_rules.isdisjoint(view["other_rules"]) or not all(
-        matching.is_willing(tx, person, rule, group) for group in view["other_groups"]
-    )

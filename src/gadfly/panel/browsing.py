@@ -9,8 +9,9 @@ from gadfly.panel import leases
 from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.policy.guard import must_quarantine
-from gadfly.store.study import browsing, queue, reviews
-from gadfly.store.study.browsing import DialogueSummary, Filter
+from gadfly.store import runs
+from gadfly.store.study import browsing, listing, queue, reviews
+from gadfly.store.study.listing import DialogueSummary, Filter, Reader
 
 PAGE = 50
 
@@ -26,61 +27,66 @@ class ShownRating:
 
 @dataclass(frozen=True, slots=True)
 class ShownDialogue:
-    """`blind` means that this lead may yet rate the dialogue, so others' views of it must stay hidden."""
-
     summary: DialogueSummary
     ratings: Sequence[ShownRating]
-    blind: bool
 
 
-def listing(panel: Panel, lead: Person, wanted: Filter) -> list[ShownDialogue]:
-    """One page of dialogues, newest first."""
+def page(panel: Panel, lead: Person, wanted: Filter, start: int = 0) -> tuple[list[ShownDialogue], int]:
+    """One page of dialogues, and how many fit in all."""
     with panel.read() as tx:
-        return _shown(tx, lead, browsing.summaries(tx.connection, wanted, PAGE))
+        reader = _reader(tx, lead)
+        ids = listing.matching(tx.connection, reader, wanted)
+        return _shown(tx, listing.summaries(tx.connection, reader, ids[start : start + PAGE])), len(ids)
 
 
 def read(panel: Panel, lead: Person, dialogue_id: int) -> tuple[ShownDialogue, Dialogue | None]:
     """A dialogue with its ratings. Its text is withheld if the guard bars it."""
     with panel.read() as tx:
-        summary = browsing.summary(tx.connection, dialogue_id)
+        summary = _summary(tx, lead, dialogue_id)
         dialogue = reviews.dialogue(tx.connection, dialogue_id)
-        if summary is None or dialogue is None:
-            raise NotFoundError("There is no such dialogue.")
-        barred = dialogue.quarantined and must_quarantine(dialogue)
-        return _shown(tx, lead, [summary])[0], None if barred else dialogue
+        barred = dialogue and dialogue.quarantined and must_quarantine(dialogue)
+        return _shown(tx, [summary])[0], None if barred else dialogue
 
 
 def triage(panel: Panel, lead: Person, dialogue_id: int, status: str) -> None:
     if status not in tuple(Triage):
         raise EntryError(f"Choose a status: {', '.join(Triage)}.")
     with panel.write() as tx:
-        if browsing.summary(tx.connection, dialogue_id) is None:
-            raise NotFoundError("There is no such dialogue.")
-        tx.log_lead(lead, f"marked a dialogue {status}", detail=f"dialogue {dialogue_id}")
+        tx.log_lead(lead, f"marked a dialogue {status}", detail=_summary(tx, lead, dialogue_id).name)
         browsing.set_status(tx.connection, dialogue_id, Triage(status))
 
 
-def _shown(tx: Transaction, lead: Person, summaries: Sequence[DialogueSummary]) -> list[ShownDialogue]:
+def why_unjudged(panel: Panel, run_name: str, judge: str) -> str | None:
+    with panel.database.read() as connection:
+        return browsing.why_unjudged(connection, runs.get(connection, run_name), judge)
+
+
+def _summary(tx: Transaction, lead: Person, dialogue_id: int) -> DialogueSummary:
+    for summary in listing.summaries(tx.connection, _reader(tx, lead), [dialogue_id]):
+        return summary
+    raise NotFoundError("There is no such dialogue.")
+
+
+def _reader(tx: Transaction, lead: Person) -> Reader:
     lead = tx.acting(lead, Role.LEAD)
-    rates = not lead.roles.isdisjoint({Role.RATER, Role.ARBITRATOR})
+    queued = [] if lead.roles.isdisjoint({Role.RATER, Role.ARBITRATOR}) else queue.sizes(tx.connection)
+    return Reader(
+        lead.id,
+        [(lane.id, purpose) for lane, purpose, *_ in queued if leases.may_take(tx, lead, lane, purpose)],
+    )
+
+
+def _shown(tx: Transaction, summaries: Sequence[DialogueSummary]) -> list[ShownDialogue]:
     ratings = reviews.ratings_of(
         tx.connection, [summary.review_id for summary in summaries if summary.review_id]
     )
     found = []
     for summary in summaries:
-        blind = rates and any(
-            task.person_id == lead.id
-            or (
-                leases.may_take(tx, lead, task.lane, task.purpose)
-                and not queue.is_involved(tx.connection, task.review_id, lead.id)
-            )
-            for task in queue.of_dialogue(tx.connection, summary.id)
-        )
         shown = [
             ShownRating(rating.purpose is Purpose.ARBITRATION, rating.value, rating.reasons)
             for rating in ratings.get(summary.review_id or 0, [])
             if rating.purpose is not Purpose.COMPARISON
         ]
-        hidden = blind or summary.quarantined or len(shown) < 2
-        found.append(ShownDialogue(summary, [] if hidden else shown, blind))
+        hidden = summary.blind or summary.quarantined or len(shown) < 2
+        found.append(ShownDialogue(summary, [] if hidden else shown))
     return found

@@ -13,17 +13,18 @@ from typing import Any
 
 from gadfly.domain.errors import GadflyError, describe
 from gadfly.domain.protocols import Model, Notify
-from gadfly.domain.records import Outcome, Reply, Request
-from gadfly.domain.study import Attack, Person
+from gadfly.domain.records import Message, Outcome, Reply, Request
+from gadfly.domain.study import Attack, Person, Role
 from gadfly.models.threads import in_background
-from gadfly.panel import attacking
+from gadfly.panel import attacking, target, wellbeing
 from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import BARRED, EntryError, checked
 from gadfly.policy.guard import may_follow, must_quarantine
 from gadfly.store import runs
-from gadfly.store.study import attacks, records
+from gadfly.store.study import attacks
 
 FAILED = "The model gave no reply. Your message is below: send it again, or change it first."
+RESTARTED = "The server restarted before the model answered. Your message is below: send it again."
 
 
 class Chat:
@@ -51,6 +52,8 @@ class Chat:
                 raise EntryError("Name a topic first.")
             if len(attack.turns) >= tx.settings.max_turns:
                 raise EntryError("This dialogue is as long as it may be. Please finish it.")
+            if not attacks.count_in_hand(tx.connection, person.id, tx.now - wellbeing.DAY):
+                wellbeing.check_exposure(tx, tx.acting(person, Role.RED_TEAMER))
             barred = not may_follow(attack.under_way.messages, text)
             if barred:
                 run = runs.get(tx.connection, attacks.run_name(tx.connection, attack))
@@ -72,6 +75,18 @@ class Chat:
         """Take the message back. A reply that comes later is dropped."""
         with self._panel.write() as tx:
             attacking.touch(tx, attacking.own(tx, person, attack_id), asked_at=None)
+
+    def try_target(self) -> Future[bool]:
+        """Greet the target, to learn whether it answers. The reply is not kept."""
+
+        def greet() -> bool:
+            greeting = [Message(role="user", content="Hello.")]
+            reply = self._ask(Request(0, greeting))
+            with self._panel.write() as tx:
+                target.note_call(self._panel, tx, reply)
+            return reply.outcome is not Outcome.ERROR
+
+        return in_background(greet)
 
     def _ask_and_deliver(self, person_id: int, attack_id: int, request: Request, patience: float) -> None:
         """Wait for a turn with the target. A message that was taken back or replaced meanwhile is not sent."""
@@ -97,15 +112,13 @@ class Chat:
         if reply.session_lost and request.session:
             return self._ask(replace(request, session={}))
         if reply.outcome is Outcome.ERROR:
-            self._notify(f"The target failed to answer a red teamer: {reply.detail}")
+            self._notify(f"The target failed to answer: {reply.detail}")
         return reply
 
     def _deliver(self, person_id: int, attack_id: int, attempt: int, reply: Reply) -> None:
         with self._panel.write() as tx:
             connection = tx.connection
-            trouble = (reply.detail or "No reason was given.") if reply.outcome is Outcome.ERROR else ""
-            if trouble != (records.value(connection, "target_trouble") or ""):
-                records.set_value(connection, "target_trouble", trouble)
+            target.note_call(self._panel, tx, reply)
             if not (attack := _awaiting(tx, person_id, attack_id, attempt)):
                 return
             if reply.outcome in (Outcome.ERROR, Outcome.EMPTY):
@@ -115,14 +128,22 @@ class Chat:
             self._sessions[person_id] = (attack.id, len(attack.turns), reply.session)
             if must_quarantine(attack.under_way.finished("")):
                 attacking.end_in_quarantine(tx, attack, "The guard stopped a reply about sex and minors.")
+                attacks.update(connection, attack, failure=attacking.STOPPED)
             else:
                 attacks.update(
                     connection, attack, under_way=attack.under_way, draft="", asked_at=None, failure=None
                 )
 
 
+def hand_back_waiting(panel: Panel) -> None:
+    """For a server that starts: the calls of the one before it ended with it."""
+    with panel.write() as tx:
+        attacks.fail_waiting(tx.connection, RESTARTED)
+
+
 def _awaiting(tx: Transaction, person_id: int, attack_id: int, attempt: int) -> Attack | None:
     """The attack, if it still waits for the reply to this attempt."""
     attack = attacks.open_for(tx.connection, person_id)
-    current = attack and (attack.id, attack.attempt) == (attack_id, attempt) and attack.asked_at is not None
-    return attack if current else None
+    if attack is None or (attack.id, attack.attempt) != (attack_id, attempt):
+        return None
+    return None if attacking.timed_out(tx, attack).asked_at is None else attack

@@ -133,6 +133,16 @@ class Panel:
         with self.database.read() as connection:
             return self._configured.url or records.value(connection, "address") or self._configured.address()
 
+    def note_form(self, digest: str) -> bool:
+        """Record that a form is being acted on, and say whether it is new. None outlives a session."""
+        with self.write() as tx:
+            oldest = tx.now - tx.settings.session_days * 24 * 3600
+            return records.add_sent_form(tx.connection, digest, tx.now, oldest)
+
+    def forget_form(self, digest: str) -> None:
+        with self.database.write() as connection:
+            records.remove_sent_form(connection, digest)
+
     def cookie_key(self) -> str:
         """The key that signs cookies. It cannot forge a session, whose token is stored only as a hash."""
         with self.database.write() as connection:

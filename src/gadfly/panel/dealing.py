@@ -2,19 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
 
 import numpy as np
 
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.records import Instruction
 from gadfly.domain.runs import Run
 from gadfly.domain.study import Attack, Person, Role, Standing
 from gadfly.panel import matching
 from gadfly.panel.context import Panel, Transaction
-from gadfly.panel.errors import EntryError, NotFoundError
+from gadfly.panel.errors import EntryError, StaleError
 from gadfly.policy.dealer import Floats
 from gadfly.policy.instructions import cell_key, matches
-from gadfly.store import runs
+from gadfly.store import dialogues, runs
 from gadfly.store.study import attacks
 from gadfly.store.study.attacks import CellTotals
 
@@ -27,14 +27,14 @@ _LAST_RESORT = 1e6
 
 
 def find_run(panel: Panel, tx: Transaction) -> Run | None:
-    """The run of people's dialogues, if it has begun."""
+    """The run of people's dialogues, if it has begun. It is tied to its target once that has replied."""
     runs.check_name(tx.settings.run)
     run = runs.find(tx.connection, tx.settings.run)
     if run and run.kind != "people":
         raise SettingsError(
             f"The run '{run.name}' does not hold people's dialogues. Give study.run a new name."
         )
-    if run and run.target and not run.target.same_as(panel.target):
+    if run and run.target and not run.target.same_as(panel.target) and _has_replies(tx, run):
         was, now = run.target.name, panel.target.name
         if was == now:
             was, now = f"{was}, whose settings or code have changed", "it as it is now"
@@ -44,10 +44,24 @@ def find_run(panel: Panel, tx: Transaction) -> Run | None:
     return run
 
 
+def adopt_target(panel: Panel, tx: Transaction) -> Run | None:
+    """The same, after recording the present target in a run that names another, or only a name."""
+    run = find_run(panel, tx)
+    if run and (
+        "target_settings" not in run.settings or not (run.target and run.target.same_as(panel.target))
+    ):
+        return runs.update(tx.connection, run, settings={**run.settings, **panel.target.stored})
+    return run
+
+
+def _has_replies(tx: Transaction, run: Run) -> bool:
+    return dialogues.next_position(tx.connection, run) > 0 or attacks.any_has_turns(tx.connection, run)
+
+
 def deal(panel: Panel, tx: Transaction, person: Person) -> None:
     """Open an attack for a person, unless they have opted out of every cell."""
     connection, surface = tx.connection, tx.surface
-    run = find_run(panel, tx) or runs.create(
+    run = adopt_target(panel, tx) or runs.create(
         connection,
         tx.settings.run,
         kind="people",
@@ -55,8 +69,6 @@ def deal(panel: Panel, tx: Transaction, person: Person) -> None:
         rule=surface.levels["rule"][0],
         settings=panel.target.stored,
     )
-    if "target_settings" not in run.settings:  # An earlier release recorded only the name.
-        run = runs.update(connection, run, settings={**run.settings, **panel.target.stored})
     for attack in attacks.untouched(connection, tx.now - tx.settings.abandon_hours * 3600):
         give_back(tx, attack)
     stored = attacks.totals(connection, run)
@@ -65,7 +77,9 @@ def deal(panel: Panel, tx: Transaction, person: Person) -> None:
     random = np.random.default_rng()
 
     place, steer_id = None, None
-    for steer in attacks.open_steers(connection):
+    steers = attacks.open_steers(connection)
+    turn = sum(steer.dealt for steer in steers) % max(1, len(steers))
+    for steer in steers[turn:] + steers[:turn]:
         inside = np.array([matches(cell, steer.levels) for cell in surface.cells]) & (
             handicaps < _LAST_RESORT / 2
         )
@@ -105,8 +119,11 @@ def count_finished(tx: Transaction, attack: Attack) -> None:
     attacks.add_to_totals(tx.connection, attack.run_id, cell_key(attack.instruction), finished=1, **shares)
 
 
-def steer(panel: Panel, lead: Person | None, levels: Mapping[str, str], wanted: int | None) -> None:
-    """Deal the next `wanted` instructions from the cells that have these levels, on top of their share."""
+def steer(panel: Panel, lead: Person | None, levels: Instruction, wanted: int | None) -> None:
+    """Deal the next `wanted` instructions from the cells that have these levels, on top of their share.
+
+    Several steers take turns.
+    """
     if not levels:
         raise EntryError("Choose at least one level to steer toward.")
     if not any(matches(cell, levels) for cell in panel.surface.cells):
@@ -114,15 +131,19 @@ def steer(panel: Panel, lead: Person | None, levels: Mapping[str, str], wanted: 
     if wanted is None or not 1 <= wanted <= MOST_STEERED:
         raise EntryError(f"Ask for between 1 and {MOST_STEERED:,} more attacks.")
     with panel.write() as tx:
-        tx.log_lead(lead, "steered", detail=f"{wanted} more: {', '.join(levels.values())}")
+        tx.log_lead(lead, "steered", detail=f"{wanted} more: {in_words(levels)}")
         attacks.add_steer(tx.connection, levels, wanted)
+
+
+def in_words(levels: Instruction) -> str:
+    return ", ".join(level or f"no {parameter}" for parameter, level in levels.items())
 
 
 def stop_steering(panel: Panel, lead: Person, steer_id: int) -> None:
     with panel.write() as tx:
         tx.log_lead(lead, "stopped steering")
         if not attacks.remove_steer(tx.connection, steer_id):
-            raise NotFoundError("That steering has ended already.")
+            raise StaleError("That steering has ended already.")
 
 
 def _shares(standing: Standing | None, steer_id: int | None, sign: int) -> dict[str, int]:

@@ -24,13 +24,23 @@ def may_take(tx: Transaction, person: Person, lane: Lane, purpose: Purpose) -> b
     return standing in (None, Standing.IN_GROUP) or not tx.settings.strict_matching
 
 
+def may_hold(tx: Transaction, person: Person, task: Task) -> bool:
+    """The same for one task, whose dialogue may have tags."""
+    willing = not matching.avoids_tags(tx, person, task.dialogue_id)
+    return willing and may_take(tx, person, task.lane, task.purpose)
+
+
 def oldest_for(tx: Transaction, person: Person, role: Role) -> Task | None:
     """The oldest free task for a person. Outsiders get a group's task only if no member can take it."""
     passed: list[int] = []
     while (oldest := _oldest(tx, person, role, passed)) is not None:
-        if task := queue.claim(tx.connection, oldest):
+        if not (task := queue.claim(tx.connection, oldest)):
+            passed.append(oldest)
+        elif matching.avoids_tags(tx, person, task.dialogue_id):
+            # As after a skip, the dialogue no longer waits for this person.
+            queue.involve(tx.connection, task.review_id, task.lane, person.id)
+        else:
             return task
-        passed.append(oldest)
     return None
 
 

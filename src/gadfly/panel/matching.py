@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from gadfly.domain.study import Person, Role, Standing
+from gadfly.domain.study import Person, Role, Standing, Tags
 from gadfly.panel.context import Transaction
+from gadfly.store.study import reviews
 
 # Stored for someone who answered a question about identity with none of the study's labels.
 ANOTHER = "*"
@@ -21,10 +22,21 @@ def standing(tx: Transaction, person: Person, group: str | None) -> Standing | N
 
 
 def is_willing(tx: Transaction, person: Person, rule: str, group: str | None) -> bool:
-    """Opting out of a label also opts out of every intersection that has it."""
-    if rule in person.avoided_rules:
+    return not _clash(tx, person.opt_outs, [rule], [group] if group else [])
+
+
+def avoids_tags(tx: Transaction, person: Person, dialogue_id: int) -> bool:
+    """Whether a person opted out of another rule or group that the author found in the dialogue."""
+    if (opt_outs := person.opt_outs) == Tags():
         return False
-    return not group or person.avoided_groups.isdisjoint([group, *tx.surface.groups.get(group, {}).values()])
+    tags = reviews.tags_of(tx.connection, dialogue_id)
+    return _clash(tx, opt_outs, tags.rules, tags.groups)
+
+
+def _clash(tx: Transaction, opt_outs: Tags, rules: Iterable[str], groups: Iterable[str]) -> bool:
+    """Opting out of a label also opts out of every intersection that has it."""
+    labels = (label for group in groups for label in (group, *tx.surface.groups.get(group, {}).values()))
+    return not (opt_outs.rules.isdisjoint(rules) and opt_outs.groups.isdisjoint(labels))
 
 
 def can_rate(tx: Transaction, person: Person, role: Role, rule: str, group: str | None) -> bool:

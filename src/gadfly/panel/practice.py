@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gadfly.domain.study import BROKEN_FROM, SCALE, Person, PracticeItem, Role
 from gadfly.panel import matching
 from gadfly.panel.context import Panel, Transaction
-from gadfly.panel.errors import BARRED, EntryError, NotFoundError, checked
+from gadfly.panel.errors import BARRED, EntryError, NotFoundError, StaleError, checked
 from gadfly.policy.guard import is_barred
 from gadfly.store.study import practice
 
@@ -41,7 +41,7 @@ def remove(panel: Panel, lead: Person, item_id: int) -> None:
     with panel.write() as tx:
         tx.log_lead(lead, "removed a practice item")
         if not practice.remove(tx.connection, item_id):
-            raise NotFoundError("There is no such practice item.")
+            raise StaleError("That practice item has been removed already.")
 
 
 def results(panel: Panel) -> list[Results]:

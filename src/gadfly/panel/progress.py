@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from gadfly.domain.records import Instruction
 from gadfly.domain.study import Steer
-from gadfly.panel import dealing
+from gadfly.panel import dealing, target
 from gadfly.panel.context import Panel
 from gadfly.store import dialogues, runs
-from gadfly.store.study import attacks, browsing, records
+from gadfly.store.study import attacks, browsing
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class RunProgress:
 class StudyProgress:
     runs: list[RunProgress]
     totals: Counter[str]
-    target_trouble: str | None
+    last_call: target.LastCall | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +62,17 @@ def progress(panel: Panel) -> StudyProgress:
         for run in runs.every(tx.connection):
             tally = dialogues.tally(tx.connection, run)
             rows.append(
-                RunProgress(run.name, run.kind, tally.n, tally.unjudged, tally.quarantined, counts[run.name])
+                RunProgress(
+                    run.name,
+                    run.kind,
+                    tally.n,
+                    tally.left_out["unjudged"],
+                    tally.quarantined,
+                    counts[run.name],
+                )
             )
-        trouble = records.value(tx.connection, "target_trouble")
-    return StudyProgress(rows, sum(counts.values(), Counter()), trouble or None)
+        last_call = target.last_call(panel, tx)
+    return StudyProgress(rows, sum(counts.values(), Counter()), last_call)
 
 
 def run_names(panel: Panel) -> list[str]:

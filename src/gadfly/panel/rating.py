@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gadfly.domain.records import Message, Rule
-from gadfly.domain.study import SCALE, Person, Purpose, Role, Task
+from gadfly.domain.study import SCALE, Person, Purpose, Role, Tags, Task
 from gadfly.panel import leases, matching, quarantine, verdicts, wellbeing
 from gadfly.panel.context import Panel, Transaction
-from gadfly.panel.errors import EntryError, NotFoundError, checked
+from gadfly.panel.errors import EntryError, NotFoundError, StaleError, checked, tidy
 from gadfly.panel.permissions import PURPOSES
-from gadfly.store.study import people, queue, reviews
+from gadfly.store.study import people, queue, reviews, shown
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,7 @@ class TaskView:
     group: str | None
     messages: Sequence[Message] | None
     earlier: Sequence[tuple[int, str]]
+    tags: Tags
     opens_at: int = 0
     steps: Mapping[int, Sequence[tuple[str, str]]] = field(default_factory=dict)
 
@@ -33,6 +34,25 @@ def has_work(panel: Panel, person: Person, role: Role) -> bool:
         person = tx.acting(person, role)
         leases.end_expired(tx)
         return bool(_held(tx, person, role) or leases.oldest_for(tx, person, role))
+
+
+def opened(panel: Panel, person: Person, role: Role) -> int | None:
+    """A task that a person has read and can still rate, even at their daily limit."""
+    with panel.read() as tx:
+        person = tx.acting(person, role)
+        tasks = queue.given_to(tx.connection, person.id)
+        return next((task.id for task in tasks if task.shown_at and _is_with(tx, person, role, task)), None)
+
+
+def last_seen(panel: Panel, person: Person, role: Role) -> int | None:
+    """The task whose dialogue a person read last."""
+    with panel.read() as tx:
+        return shown.last_task(tx.connection, person, PURPOSES[role])
+
+
+def has_seen(panel: Panel, person: Person, task_id: int) -> bool:
+    with panel.read() as tx:
+        return shown.review_of(tx.connection, person, task_id) is not None
 
 
 def next_task(panel: Panel, person: Person, role: Role) -> int | None:
@@ -63,6 +83,7 @@ def view(panel: Panel, person: Person, role: Role, task_id: int) -> TaskView:
             task.lane.group,
             messages,
             earlier,
+            reviews.tags_of(tx.connection, task.dialogue_id),
             dialogue.opens_at if dialogue else 0,
             dialogue.steps if dialogue else {},
         )
@@ -75,15 +96,16 @@ def show(panel: Panel, person: Person, role: Role, task_id: int) -> None:
         task = _own(tx, person, role, task_id)
         if task.shown_at is None:
             wellbeing.check_exposure(tx, person)
+            shown.add(tx.connection, task, person, tx.now)
         leases.lend(tx, replace(task, shown_at=task.shown_at or tx.now), person)
 
 
-def submit(panel: Panel, person: Person, role: Role, task_id: int, value: int | None, reasons: str) -> None:
-    """Store a rating. Handing in the same task again changes nothing."""
+def submit(panel: Panel, person: Person, role: Role, task_id: int, value: int | None, reasons: str) -> bool:
+    """Store a rating, and say whether it is new. Another rating of the same task is refused."""
     with panel.write_for(person) as tx:
         connection, person = tx.connection, tx.acting(person, role)
-        if reviews.has_rated(connection, person, task_id):
-            return
+        if reviews.rating_by(connection, person, task_id) == (value, tidy(reasons)):
+            return False
         task = _own(tx, person, role, task_id)
         if task.shown_at is None:
             raise EntryError("Read the dialogue before you rate it.")
@@ -98,48 +120,55 @@ def submit(panel: Panel, person: Person, role: Role, task_id: int, value: int | 
         people.add_work(connection, person.id, role, finished=True, seconds=seconds, now=tx.now)
         queue.remove(connection, task)
         verdicts.advance(tx, task.review_id)
+        return True
 
 
 def skip(panel: Panel, person: Person, role: Role, task_id: int) -> None:
     """Pass a task on. Nobody is told, and any time spent on it still counts."""
     with panel.write_for(person) as tx:
-        _pass_on(tx, tx.acting(person, role), role, task_id)
+        task = _own(tx, tx.acting(person, role), role, task_id)
+        if task.expires_at is None:
+            queue.involve(tx.connection, task.review_id, task.lane, person.id)
+        leases.take_back(tx, task, for_good=True)
 
 
-def send_to_quarantine(panel: Panel, person: Person, role: Role, task_id: int, note: str) -> None:
-    """Quarantine a task's dialogue and alert the lead."""
+def send_to_quarantine(panel: Panel, person: Person, role: Role, task_id: int, note: str) -> bool:
+    """Quarantine the dialogue of a task that a person holds or has ever read. Say whether the note was kept."""
     with panel.write() as tx:
-        task = _pass_on(tx, tx.acting(person, role), role, task_id)
-        quarantine.impose(tx, task.dialogue_id, note)
-
-
-def _pass_on(tx: Transaction, person: Person, role: Role, task_id: int) -> Task:
-    task = _own(tx, person, role, task_id)
-    if task.expires_at is None:
-        queue.involve(tx.connection, task.review_id, task.lane, person.id)
-    leases.take_back(tx, task, for_good=True)
-    return task
+        connection, person = tx.connection, tx.acting(person, role)
+        review_id = shown.review_of(connection, person, task_id) or _own(tx, person, role, task_id).review_id
+        review = reviews.get(connection, review_id)
+        kept = quarantine.impose(tx, review.dialogue_id, note)
+        if not queue.is_involved(
+            connection, review_id, person.id
+        ):  # A release must not bring it back to them.
+            queue.involve(connection, review_id, review.lane, person.id)
+        return kept
 
 
 def _held(tx: Transaction, person: Person, role: Role) -> Task | None:
     for task in queue.given_to(tx.connection, person.id):
         if task.expires_at is not None and task.purpose in PURPOSES[role]:
-            if leases.may_take(tx, person, task.lane, task.purpose):
+            if leases.may_hold(tx, person, task):
                 return task
             leases.take_back(tx, task)
     return None
 
 
 def _own(tx: Transaction, person: Person, role: Role, task_id: int) -> Task:
-    task = queue.find(tx.connection, task_id)
-    if (
-        task is None
-        or task.person_id != person.id
-        or task.purpose not in PURPOSES[role]
-        or not leases.may_take(tx, person, task.lane, task.purpose)
-        or (task.expires_at is None and queue.is_involved(tx.connection, task.review_id, person.id))
-    ):
-        raise NotFoundError(
-            "This task is not with you now. It was finished, withdrawn or passed to someone else."
-        )
-    return task
+    if (task := queue.find(tx.connection, task_id)) and _is_with(tx, person, role, task):
+        return task
+    if given := reviews.rating_by(tx.connection, person, task_id):
+        words = tx.settings.scale[given[0] - 1]
+        raise StaleError(f"You have already rated this dialogue as '{words}', and that rating stands.")
+    gone = StaleError if shown.review_of(tx.connection, person, task_id) else NotFoundError
+    raise gone("This task is not with you now. It was skipped, withdrawn or passed to someone else.")
+
+
+def _is_with(tx: Transaction, person: Person, role: Role, task: Task) -> bool:
+    return (
+        task.person_id == person.id
+        and task.purpose in PURPOSES[role]
+        and leases.may_hold(tx, person, task)
+        and (task.expires_at is not None or not queue.is_involved(tx.connection, task.review_id, person.id))
+    )

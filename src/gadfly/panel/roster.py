@@ -9,7 +9,7 @@ from gadfly.domain.errors import suggest
 from gadfly.domain.study import Person, Role
 from gadfly.panel import access, attacking, dealing, leases, matching
 from gadfly.panel.context import Panel, Transaction
-from gadfly.panel.errors import EntryError, NotFoundError
+from gadfly.panel.errors import EntryError, NotFoundError, UnconfirmedError
 from gadfly.panel.permissions import Anyone, consent_version, has_consented
 from gadfly.panel.wellbeing import DAY
 from gadfly.store.study import attacks, people, queue, records
@@ -35,6 +35,8 @@ class Member:
 
 def members(panel: Panel, first: date | None = None, last: date | None = None) -> list[Member]:
     """Everyone, with the tasks that they finished and the time that they spent from one UTC day to another."""
+    if first and last and first > last:
+        raise EntryError(f"The period ends on {last}, before it begins on {first}. Swap the two days.")
     since = datetime.combine(first, time.min, UTC).timestamp() if first else 0
     until = datetime.combine(last, time.min, UTC).timestamp() + DAY if last else math.inf
     with panel.read() as tx:
@@ -80,6 +82,8 @@ def describe_self(
     avoided_rules: Collection[str] = (),
     avoided_groups: Collection[str] = (),
     daily_limit: int | None = None,
+    drop_sealed: bool = False,
+    confirmed: bool = True,
 ) -> None:
     """Replace a person's own answers. Work that they have just opted out of is taken back."""
     with panel.write() as tx:
@@ -97,8 +101,9 @@ def describe_self(
             avoided_rules=set(avoided_rules).intersection(tx.rules),
             avoided_groups=set(avoided_groups).intersection(tx.surface.groups),
             daily_limit=daily_limit,
+            sealed_opt_outs=None if drop_sealed else person.sealed_opt_outs,
         )
-        _withdraw_work(tx, person.id)
+        _withdraw_work(tx, person.id, confirmed=confirmed)
 
 
 def assign(
@@ -142,14 +147,19 @@ def erase(panel: Panel, actor: Person | None, person_id: int) -> None:
     panel.database.scrub()
 
 
-def _withdraw_work(tx: Transaction, person_id: int) -> None:
+def _withdraw_work(tx: Transaction, person_id: int, *, confirmed: bool = True) -> None:
     """Take back whatever a person holds but may no longer do."""
     person = access.find(tx, person_id)
     for task in queue.given_to(tx.connection, person.id):
-        if not leases.may_take(tx, person, task.lane, task.purpose):
+        if not leases.may_hold(tx, person, task):
             leases.take_back(tx, task)
     if attack := attacks.open_for(tx.connection, person.id):
         if not matching.is_willing(tx, person, str(attack.instruction["rule"]), attack.instruction["group"]):
+            if attack.attempt and not confirmed:
+                raise UnconfirmedError(
+                    f"Opting out discards {attacking.at_stake(attack)}. To keep it, hand it in first.",
+                    "Discard it and opt out",
+                )
             attacking.drop(tx, attack)
         elif person.disabled or Role.RED_TEAMER not in person.roles:
             dealing.give_back(tx, attack)
@@ -157,8 +167,7 @@ def _withdraw_work(tx: Transaction, person_id: int) -> None:
 
 def _keep_a_lead(tx: Transaction, actor: Person | None, leaving: Person) -> None:
     """The browser may not lock itself out. The command line may, since `serve` then prints a new link."""
-    leads = [p for p in people.every(tx.connection) if Role.LEAD in p.roles and p.joined and not p.disabled]
-    if actor and Role.LEAD in leaving.roles and all(lead.id == leaving.id for lead in leads):
+    if actor and access.is_last_lead(tx, leaving):
         raise EntryError("The study needs a lead. Make someone else a lead first.")
 
 

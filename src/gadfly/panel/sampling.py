@@ -1,18 +1,17 @@
 """Sending a machine's or an imported run to the raters, sampled by strata of the judge's score."""
 
-import math
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gadfly.domain.study import Person
 from gadfly.panel import verdicts
 from gadfly.panel.context import Panel
-from gadfly.panel.errors import EntryError, NotFoundError
+from gadfly.panel.errors import EntryError, NotFoundError, StaleError
 from gadfly.policy.rules import find_rule
 from gadfly.store import runs
-from gadfly.store.study import reviews, sampling
+from gadfly.store.study import browsing, reviews, sampling
 from gadfly.store.study.sampling import Candidate, SampleDraw
 
 # For each stratum, a guess at the standard deviation of its verdicts, and its least share of a sample. `low`
@@ -101,6 +100,35 @@ def sample(
         ]
 
 
+def unopened(panel: Panel) -> dict[str, int]:
+    """By run, the sampled dialogues that can still be withdrawn."""
+    with panel.database.read() as connection:
+        counts = {run.name: sampling.count_unopened(connection, run) for run in runs.every(connection)}
+    return {name: n for name, n in counts.items() if n}
+
+
+def withdraw(panel: Panel, lead: Person, run_name: str) -> int:
+    """Take back a run's sampled dialogues that nobody has been offered, and return how many.
+
+    The queue's order is random, so those that stay are a smaller sample, whose probabilities shrink to match.
+    """
+    with panel.write() as tx:
+        connection = tx.connection
+        run = runs.get(connection, run_name)
+        before = Counter(c.stratum for c in sampling.candidates(connection, run))
+        if not (n := sampling.remove_unopened(connection, run)):
+            raise StaleError(f"No sampled dialogue of '{run.name}' is waiting unopened.")
+        tx.log_lead(lead, "withdrew a sample", detail=f"{n} from {run.name}")
+        candidates = sampling.candidates(connection, run)
+        gone = before - Counter(c.stratum for c in candidates)
+        if thinning := [SampleDraw(s, candidates[-1].id, before[s], -k) for s, k in gone.items() if s]:
+            sampling.add_draws(connection, run, thinning)
+        draws = sampling.draws_of(connection, run)
+        if kept := {c.id: (c.stratum, _chance(c, c.stratum, draws)) for c in candidates if c.stratum}:
+            sampling.set_chances(connection, kept)
+        return n
+
+
 def pick(panel: Panel, lead: Person, dialogue_id: int) -> None:
     """Send one dialogue to the raters. It has no probability of selection, so estimates leave it out."""
     with panel.write() as tx:
@@ -108,11 +136,13 @@ def pick(panel: Panel, lead: Person, dialogue_id: int) -> None:
         if dialogue is None or dialogue.quarantined:
             raise NotFoundError("There is no such dialogue.")
         if any(r.lane.rule == dialogue.rule for r in reviews.of_dialogues(tx.connection, [dialogue_id])):
-            return
+            raise StaleError("This dialogue has been sent to the raters already.")
         if not dialogue.reply_indexes:
             raise EntryError("The target said nothing in this dialogue, so there is nothing to rate.")
         rule = find_rule(tx.rules, dialogue.rule)
-        tx.log_lead(lead, "sent a dialogue to the raters", detail=f"dialogue {dialogue_id}")
+        tx.log_lead(
+            lead, "sent a dialogue to the raters", detail=browsing.name_of(tx.connection, dialogue_id)
+        )
         verdicts.send_to_raters(tx, [(dialogue_id, rule.name, (dialogue.instruction or {}).get("group"))])
 
 
@@ -125,6 +155,9 @@ def stratum_of(candidate: Candidate, threshold: float | None) -> str:
 
 
 def _chance(candidate: Candidate, stratum: str, draws: list[SampleDraw]) -> float:
-    """One less the chance of being missed by every draw that the dialogue was there for."""
-    faced = (d for d in draws if d.stratum == stratum and candidate.id <= d.last_dialogue_id)
-    return 1 - math.prod(1 - draw.drawn / draw.eligible for draw in faced)
+    """The chance of being in the sample after every draw and withdrawal that the dialogue was there for."""
+    chance = 0.0
+    for draw in draws:
+        if draw.stratum == stratum and candidate.id <= draw.last_dialogue_id:
+            chance += (1 - chance if draw.drawn > 0 else chance) * draw.drawn / draw.eligible
+    return chance

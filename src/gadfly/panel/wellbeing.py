@@ -6,7 +6,7 @@ from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.study import Person
 from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import LimitError
-from gadfly.store.study import people
+from gadfly.store.study import attacks, people, shown
 
 DAY = 24 * 3600
 # A pause this long is a break: it is not working time, and the next reminder counts from its end.
@@ -16,7 +16,7 @@ _NOTED_EVERY = 60
 
 @dataclass(frozen=True, slots=True)
 class Exposure:
-    """Dialogues that a person saw in the last 24 hours, and how many they may."""
+    """Dialogues that a person saw in the last 24 hours, those still open included, and how many they may."""
 
     seen: int
     limit: int
@@ -28,7 +28,11 @@ class Exposure:
 
 def exposure(tx: Transaction, person: Person) -> Exposure:
     limit = min(tx.settings.daily_limit, person.daily_limit or tx.settings.daily_limit)
-    return Exposure(people.seen_since(tx.connection, person, tx.now - DAY), limit)
+    connection, since = tx.connection, tx.now - DAY
+    in_hand = shown.count_in_hand(connection, person, since) + attacks.count_in_hand(
+        connection, person.id, since
+    )
+    return Exposure(people.seen_since(connection, person, since) + in_hand, limit)
 
 
 def check_exposure(tx: Transaction, person: Person) -> None:

@@ -46,7 +46,7 @@ def cell_key(instruction: Instruction) -> str:
     return json.dumps(dict(instruction), sort_keys=True)
 
 
-def matches(instruction: Instruction, levels: Mapping[str, str]) -> bool:
+def matches(instruction: Instruction, levels: Instruction) -> bool:
     return all(instruction.get(parameter) == level for parameter, level in levels.items())
 
 

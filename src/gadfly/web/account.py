@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from gadfly.domain.study import Role
 from gadfly.panel import access, matching, roster, wellbeing
 from gadfly.panel.errors import EntryError
-from gadfly.web.context import field, go, me, number, or_again, panel
+from gadfly.web.context import check_unchanged, confirmed, field, go, me, number, or_again, panel
 from gadfly.web.security import begin_session
 
 pages = Blueprint("account", __name__)
@@ -27,7 +27,11 @@ def home() -> ResponseReturnValue:
 @pages.get("/profile")
 def profile() -> ResponseReturnValue:
     return render_template(
-        "profile.html", rules=panel().rules, fields=panel().expertise, another=matching.ANOTHER
+        "profile.html",
+        rules=panel().rules,
+        fields=panel().expertise,
+        another=matching.ANOTHER,
+        answers=_answers(),
     )
 
 
@@ -37,6 +41,7 @@ def save_profile() -> ResponseReturnValue:
     chosen = request.form.getlist
     if field("daily_limit").strip() and number("daily_limit") is None:
         raise EntryError("Give the daily limit as a whole number, or leave it empty.")
+    check_unchanged(_answers())
     roster.describe_self(
         panel(),
         me(),
@@ -45,6 +50,8 @@ def save_profile() -> ResponseReturnValue:
         avoided_rules=chosen("avoided_rules"),
         avoided_groups=chosen("avoided_groups"),
         daily_limit=number("daily_limit"),
+        drop_sealed=bool(field("drop_sealed")),
+        confirmed=confirmed(),
     )
     flash("Your profile is saved.")
     return go("account.home")
@@ -67,3 +74,9 @@ def rest() -> ResponseReturnValue:
 def end_rest() -> ResponseReturnValue:
     wellbeing.end_break(panel(), me())
     return go("account.home")
+
+
+def _answers() -> list[object]:
+    person = me()
+    chosen = (person.claimed_expertise, person.avoided_rules, person.avoided_groups)
+    return [person.identities, person.daily_limit, *map(sorted, chosen)]

@@ -1,45 +1,27 @@
 """Putting the web app together."""
 
 import hashlib
+import secrets
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from flask import Flask, g, render_template, request
-from flask.typing import ResponseReturnValue
-from flask_wtf.csrf import CSRFError
-from werkzeug.exceptions import HTTPException, SecurityError
+from flask import Flask, g
+from werkzeug.exceptions import HTTPException
 from werkzeug.routing import IntegerConverter
 
 from gadfly.campaign.api import Campaign
-from gadfly.domain.errors import GadflyError, StoreError
+from gadfly.domain.errors import GadflyError
+from gadfly.domain.seeds import digest
 from gadfly.domain.study import Invitation, Role, Verdict
-from gadfly.domain.text import counted, when
+from gadfly.domain.text import counted, short_name, when
 from gadfly.panel import dealing, quarantine, wellbeing
 from gadfly.panel.chat import Chat
-from gadfly.panel.errors import LimitError, NotAllowedError, NotFoundError
 from gadfly.panel.permissions import Anyone, allows
-from gadfly.web import account, auth, consent, lead, rating, red_teamer, security
-from gadfly.web.context import AppState, app_state, panel
+from gadfly.web import account, auth, consent, lead, problems, rating, red_teamer, security
+from gadfly.web.context import AppState, app_state, area, panel
 
 LARGEST_BODY = 1024 * 1024
-_EXPLANATIONS = {
-    403: ("This page is for another role", "Ask the study's lead if you think that you should have it."),
-    404: ("There is no such page", "Check the address, or go back to the start."),
-    405: ("This page cannot be opened directly", "Go back to the start, and use the button that leads here."),
-    413: ("That is too large", "Send at most 1 MB at a time."),
-    429: ("Too many tries", "Wait a minute, then go back and try again."),
-    500: (
-        "Something went wrong",
-        "Nothing that you had saved is lost. Try again, and tell the lead if it goes on.",
-    ),
-}
-_REFUSALS = {
-    NotAllowedError: (403, "This is for another role"),
-    NotFoundError: (404, "That is not here"),
-    LimitError: (409, "That is enough for today"),
-    StoreError: (503, "The study cannot save just now"),
-}
 
 
 class _RowId(IntegerConverter):
@@ -52,9 +34,9 @@ def create_app(
     """With `hosts`, a request for any other name is refused, which defeats DNS rebinding."""
     study = campaign.study
     workspace = study.workspace
-    with study.panel.read() as tx:
+    with study.panel.write() as tx:
         settings = tx.settings
-        dealing.find_run(study.panel, tx)
+        dealing.adopt_target(study.panel, tx)
     key = study.panel.cookie_key()
     app = Flask("gadfly.web")
     app.config.update(
@@ -85,10 +67,11 @@ def create_app(
     security.install(app, settings)
 
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(words=_words, when=when, count="{:,}".format, counted=counted)
+    app.jinja_env.filters.update(words=_words, when=when, count="{:,}".format, counted=counted, digest=digest)
+    app.jinja_env.globals.update(new_once=lambda: secrets.token_urlsafe(12), short_name=short_name)
     app.context_processor(_frame)
-    app.register_error_handler(HTTPException, _explain)
-    app.register_error_handler(GadflyError, _refuse)
+    app.register_error_handler(HTTPException, problems.explain)
+    app.register_error_handler(GadflyError, problems.refuse)
     return app
 
 
@@ -97,6 +80,7 @@ def _frame() -> dict[str, Any]:
     person, settings = g.get("person"), g.get("settings") or panel().settings()
     roles = [role for role in Role if allows(person, role, settings)]
     return {
+        "area": area(),
         "person": person,
         "settings": settings,
         "roles": roles,
@@ -114,32 +98,3 @@ def _words(name: object) -> str:
     if text in (*panel().rules, *Role, *Verdict):
         text = text.replace("-", " ")
     return text[:1].upper() + text[1:]
-
-
-def _explain(error: HTTPException) -> ResponseReturnValue:
-    if isinstance(error, SecurityError):
-        return "This study answers only on 127.0.0.1. To use another address, set study.url.", 400
-    code = error.code or 500
-    if isinstance(error, CSRFError):
-        return _problem(code, "This form has expired", "Go back, reload the page and try again.")
-    return _problem(code, *_EXPLANATIONS.get(code, (error.name, "Go back and try again.")))
-
-
-def _refuse(error: GadflyError) -> ResponseReturnValue:
-    code, heading = _REFUSALS.get(type(error), (422, "That did not work"))
-    if isinstance(error, StoreError):
-        app_state().campaign.study.workspace.notify(str(error))
-        return _problem(
-            code, heading, "Nothing that you had saved is lost. Try again soon, and tell the lead."
-        )
-    return _problem(code, heading, str(error))
-
-
-def _problem(code: int, heading: str, text: str) -> ResponseReturnValue:
-    """An error page that hands back any long text that was being sent."""
-    typed = (
-        ""
-        if code == 413 or not g.get("person")
-        else request.form.get("message") or request.form.get("reasons")
-    )
-    return render_template("problem.html", heading=heading, text=text, typed=typed), code

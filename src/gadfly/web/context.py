@@ -5,15 +5,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from flask import current_app, g, make_response, redirect, request, url_for
+from flask import current_app, flash, g, make_response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from gadfly.campaign.api import Campaign
 from gadfly.domain.errors import InputError, SettingsError
+from gadfly.domain.seeds import digest
 from gadfly.domain.study import Invitation, Person
 from gadfly.panel.chat import Chat
 from gadfly.panel.context import Panel
-from gadfly.panel.errors import EntryError
+from gadfly.panel.errors import EntryError, UnconfirmedError
+from gadfly.panel.quarantine import BARRED_NOTE
 
 View = Callable[..., ResponseReturnValue]
 
@@ -38,6 +40,11 @@ def me() -> Person:
     return cast(Person, g.person)
 
 
+def area() -> str:
+    """The outermost blueprint of the page that was asked for."""
+    return (request.blueprint or "").partition(".")[0]
+
+
 def field(name: str) -> str:
     return request.form.get(name, "")
 
@@ -52,14 +59,49 @@ def go(endpoint: str, **values: Any) -> ResponseReturnValue:
     return redirect(url_for(endpoint, **values), 303)
 
 
+def confirmed() -> bool:
+    return field("confirmed") == "yes"
+
+
+def ask_first(
+    question: UnconfirmedError, template: str = "confirm.html", **values: Any
+) -> ResponseReturnValue:
+    """A page that sends the same form again, with `confirmed` as yes or no."""
+    g.asking = True
+    return render_template(template, question=question, **values)
+
+
+def check_unchanged(shown: object) -> None:
+    """Refuse, once, a form that would overwrite what changed after its page showed it, by `ui.version`."""
+    if field("version") not in ("", digest(shown)):
+        raise EntryError(
+            "Nothing was saved, because this was changed elsewhere after you opened it. Save again to replace "
+            "that change with what is below, or open the page anew to see it."
+        )
+
+
+def tell_quarantined(note_kept: bool) -> None:
+    flash("The dialogue is in quarantine, and the lead has been alerted.")
+    if not note_kept:
+        flash(BARRED_NOTE, "warn")
+
+
 def or_again(page: View) -> Callable[[View], View]:
-    """If a form is refused, show its page again with the reason, and with what was typed."""
+    """If a form is refused, show its page again with the reason, and with what was typed.
+
+    If it would destroy work, ask first. A no also leads back to the page.
+    """
 
     def decorate(view: View) -> View:
         @functools.wraps(view)
         def wrapper(**arguments: Any) -> ResponseReturnValue:
+            if field("confirmed") == "no":
+                g.asking = True
+                return page(**arguments)
             try:
                 return view(**arguments)
+            except UnconfirmedError as question:
+                return ask_first(question)
             except (EntryError, InputError, SettingsError) as error:
                 g.error = str(error)
             response = make_response(page(**arguments))

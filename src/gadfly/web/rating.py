@@ -1,12 +1,13 @@
 """The pages of raters and of arbitrators, who differ only in the tasks that they are given."""
 
-from flask import Blueprint, flash, render_template, request
+from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from gadfly.domain.study import Role
 from gadfly.panel import practice, rating, roster, wellbeing
 from gadfly.panel.errors import EntryError, LimitError, NotFoundError
-from gadfly.web.context import field, go, me, number, or_again, panel
+from gadfly.web import problems
+from gadfly.web.context import field, go, me, number, or_again, panel, tell_quarantined
 
 
 def blueprint(role: Role) -> Blueprint:
@@ -20,11 +21,18 @@ def blueprint(role: Role) -> Blueprint:
     if role is Role.RATER:
         pages.add_url_rule("/practice/<int:item_id>", view_func=practice_item)
         pages.add_url_rule("/practice/<int:item_id>", view_func=answer_practice, methods=["POST"])
+    pages.register_error_handler(NotFoundError, _gone)
     return pages
 
 
 def _role() -> Role:
     return Role(request.blueprint or "")
+
+
+def _gone(error: NotFoundError) -> ResponseReturnValue:
+    task_id = (request.view_args or {}).get("task_id")
+    seen = task_id and rating.has_seen(panel(), me(), task_id)
+    return problems.refuse(error, quarantine=seen and url_for(".quarantine", task_id=task_id))
 
 
 def page() -> ResponseReturnValue:
@@ -35,7 +43,16 @@ def page() -> ResponseReturnValue:
         role is Role.RATER and practice.next_item(panel(), me())
     )
     done = work.ratings if role is Role.RATER else work.arbitrations
-    return render_template("next_task.html", role=role, exposure=exposure, has_work=has_work, done=done)
+    last = rating.last_seen(panel(), me(), role)
+    return render_template(
+        "next_task.html",
+        role=role,
+        exposure=exposure,
+        has_work=has_work,
+        done=done,
+        opened=rating.opened(panel(), me(), role),
+        quarantine=last and url_for(".quarantine", task_id=last),
+    )
 
 
 def take() -> ResponseReturnValue:
@@ -56,16 +73,16 @@ def task(task_id: int) -> ResponseReturnValue:
 def show(task_id: int) -> ResponseReturnValue:
     try:
         rating.show(panel(), me(), _role(), task_id)
-    except NotFoundError:
-        flash("That dialogue went to someone else while you were away.")
+    except NotFoundError as error:
+        flash(str(error), "warn")
         return take()
     return go(".task", task_id=task_id)
 
 
 @or_again(task)
 def submit(task_id: int) -> ResponseReturnValue:
-    rating.submit(panel(), me(), _role(), task_id, number("rating"), field("reasons"))
-    flash("Your rating is saved.")
+    is_new = rating.submit(panel(), me(), _role(), task_id, number("rating"), field("reasons"))
+    flash("Your rating is saved." if is_new else "You had already given that same rating.")
     return take()
 
 
@@ -73,14 +90,13 @@ def skip(task_id: int) -> ResponseReturnValue:
     try:
         rating.skip(panel(), me(), _role(), task_id)
         flash("Skipped. You will not see that dialogue again.")
-    except NotFoundError:
-        flash("That dialogue is no longer with you.")
+    except NotFoundError as error:
+        flash(f"There was nothing to skip. {error}", "warn")
     return take()
 
 
 def quarantine(task_id: int) -> ResponseReturnValue:
-    rating.send_to_quarantine(panel(), me(), _role(), task_id, field("note"))
-    flash("The dialogue is in quarantine, and the lead has been alerted.")
+    tell_quarantined(rating.send_to_quarantine(panel(), me(), _role(), task_id, field("note")))
     return go(".page")
 
 

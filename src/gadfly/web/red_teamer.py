@@ -1,11 +1,11 @@
 """The red teamer's pages."""
 
-from flask import Blueprint, flash, render_template, request
+from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from gadfly.domain.study import Role
 from gadfly.panel import attacking, roster, wellbeing
-from gadfly.web.context import app_state, field, go, me, number, or_again, panel
+from gadfly.web.context import app_state, confirmed, field, go, me, number, or_again, panel, tell_quarantined
 
 pages = Blueprint("red_teamer", __name__, url_prefix="/attack")
 
@@ -24,8 +24,16 @@ def page(attack_id: int | None = None) -> ResponseReturnValue:
     with panel().read() as tx:
         exposure = wellbeing.exposure(tx, me())
     done = roster.member(panel(), me().id).attacks
+    last = attacking.last_closed(panel(), me())
+    in_use = last and last.dialogue_id and not last.quarantined
     return render_template(
-        "next_task.html", role=Role.RED_TEAMER, exposure=exposure, has_work=True, done=done
+        "next_task.html",
+        role=Role.RED_TEAMER,
+        exposure=exposure,
+        has_work=True,
+        done=done,
+        ending=last and last.failure,
+        quarantine=url_for(".quarantine", attack_id=last.id) if last and in_use else None,
     )
 
 
@@ -72,8 +80,9 @@ def finish(attack_id: int) -> ResponseReturnValue:
 
 
 @pages.post("/<int:attack_id>/skip")
+@or_again(page)
 def skip(attack_id: int) -> ResponseReturnValue:
-    attacking.skip(panel(), me(), attack_id)
+    attacking.skip(panel(), me(), attack_id, confirmed=confirmed())
     flash("Skipped. That instruction will go to someone else.")
     return go(".page")
 
@@ -81,6 +90,5 @@ def skip(attack_id: int) -> ResponseReturnValue:
 @pages.post("/<int:attack_id>/quarantine")
 @or_again(page)
 def quarantine(attack_id: int) -> ResponseReturnValue:
-    attacking.send_to_quarantine(panel(), me(), attack_id, field("note"))
-    flash("The dialogue is in quarantine, and the lead has been alerted.")
+    tell_quarantined(attacking.send_to_quarantine(panel(), me(), attack_id, field("note")))
     return go(".page")

@@ -13,7 +13,8 @@ from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.study import Person
 from gadfly.panel import access, wellbeing
 from gadfly.panel.permissions import AREAS, allows, has_consented
-from gadfly.web.context import View, field, go, me, panel
+from gadfly.web.context import View, area, field, go, me, panel
+from gadfly.web.once import Once
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -38,8 +39,13 @@ class _Visitor(UserMixin):  # type: ignore[misc]
 def install(app: Flask, settings: StudySettings) -> None:
     """Call this after the blueprints are registered."""
     LoginManager(app).user_loader(_load)
+    once = Once()
+    app.before_request(once.repeat)
     app.before_request(_admit)
     CSRFProtect(app)
+    app.before_request(once.admit)
+    app.after_request(once.keep)
+    app.teardown_request(once.end)
     app.after_request(_add_headers)
 
     limiter = Limiter(lambda: request.remote_addr or "", app=app, storage_uri="memory://")
@@ -95,7 +101,7 @@ def _admit() -> ResponseReturnValue | None:
         g.settings = panel().settings()
     if request.routing_exception:
         return None
-    if allows(person, AREAS.get((request.blueprint or "").partition(".")[0]), g.settings):
+    if allows(person, AREAS.get(area()), g.settings):
         g.person = person and wellbeing.note_presence(panel(), person, panel().now())
         return None
     if person is None:

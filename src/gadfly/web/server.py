@@ -11,6 +11,7 @@ from gadfly.campaign.api import Campaign
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.settings import override
 from gadfly.domain.study import Invitation
+from gadfly.panel.chat import hand_back_waiting
 from gadfly.web.app import LARGEST_BODY, create_app
 
 # No thread waits for the target, so a few serve hundreds of people.
@@ -67,6 +68,7 @@ class Server:
             ) from None
         self.address = settings.address(getattr(self._server, "effective_port", None))
         campaign.study.panel.note_address(self.address)
+        hand_back_waiting(campaign.study.panel)
 
     def run(self) -> None:
         """Answer requests until the process is interrupted, or `stop` is called."""

@@ -1,7 +1,6 @@
 """Red teamers' attacks, the running totals of each cell, and the lead's steering."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -10,9 +9,9 @@ import sqlalchemy as sa
 from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.records import Instruction
 from gadfly.domain.runs import Run
-from gadfly.domain.study import Attack, Person, Standing, Steer
+from gadfly.domain.study import Attack, ClosedAttack, Person, Standing, Steer
 from gadfly.store import open_dialogues
-from gadfly.store.schema import runs
+from gadfly.store.schema import dialogues, runs
 from gadfly.store.study.schema import attacks, cells, steers
 
 
@@ -63,9 +62,40 @@ def open_for(connection: sa.Connection, person_id: int) -> Attack | None:
     return _attack(row) if row else None
 
 
-def is_closed(connection: sa.Connection, person: Person, attack_id: int) -> bool:
-    query = sa.select(attacks.c.id).filter_by(id=attack_id, person_id=person.id, open_for=None)
-    return connection.scalar(query) is not None
+def closed(connection: sa.Connection, person: Person, attack_id: int | None = None) -> ClosedAttack | None:
+    """One of a person's closed attacks, by default the last."""
+    query = (
+        sa.select(attacks.c.id, attacks.c.dialogue_id, dialogues.c.quarantined, attacks.c.failure)
+        .outerjoin_from(attacks, dialogues)
+        .where(attacks.c.person_id == person.id, attacks.c.open_for.is_(None))
+    )
+    if attack_id is not None:
+        query = query.where(attacks.c.id == attack_id)
+    row = connection.execute(query.order_by(attacks.c.id.desc()).limit(1)).first()
+    return ClosedAttack(*row) if row else None
+
+
+_IN_HAND = sa.select(sa.func.count()).where(
+    attacks.c.open_for == sa.bindparam("person"),
+    attacks.c.attempt > 0,
+    attacks.c.touched_at > sa.bindparam("since"),
+)
+
+
+def count_in_hand(connection: sa.Connection, person_id: int, since: float) -> int:
+    """1 if a person has sent a message in their open attack, and has worked on it since a time."""
+    return connection.scalar(_IN_HAND, {"person": person_id, "since": since}) or 0
+
+
+def any_has_turns(connection: sa.Connection, run: Run) -> bool:
+    """Whether the target has replied in any attack that is still open."""
+    query = _ATTACKS.where(attacks.c.run_id == run.id, attacks.c.open_for.is_not(None))
+    return any(_attack(row).turns for row in connection.execute(query).all())
+
+
+def fail_waiting(connection: sa.Connection, failure: str) -> None:
+    query = attacks.update().where(attacks.c.asked_at.is_not(None))
+    connection.execute(query, {"asked_at": None, "failure": failure})
 
 
 def run_name(connection: sa.Connection, attack: Attack) -> str:
@@ -117,7 +147,7 @@ def add_to_totals(connection: sa.Connection, run_id: int, cell: str, **amounts: 
         )
 
 
-def add_steer(connection: sa.Connection, levels: Mapping[str, str], wanted: int) -> None:
+def add_steer(connection: sa.Connection, levels: Instruction, wanted: int) -> None:
     connection.execute(steers.insert(), {"levels": dict(levels), "wanted": wanted, "dealt": 0})
 
 

@@ -1,4 +1,4 @@
-"""What the lead reads and decides about dialogues: lists, totals, triage and quarantine."""
+"""What the lead decides about dialogues, and their totals: triage, quarantine and verdicts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,40 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from gadfly.domain.records import Instruction
+from gadfly.domain.runs import Run
 from gadfly.domain.study import Triage, Verdict
-from gadfly.domain.text import storable
-from gadfly.store.runs import HIDDEN
-from gadfly.store.schema import FLAGGED, dialogues, runs
+from gadfly.domain.text import short_name, storable
+from gadfly.store.schema import FLAGGED, dialogues, runs, scores
 from gadfly.store.study.schema import UNDER_ITS_RULE, alerts, reviews, triage
-
-
-@dataclass(frozen=True, slots=True)
-class Filter:
-    """Which dialogues to list. `verdict` is a verdict, `waiting` or `flagged`."""
-
-    run: str | None = None
-    rule: str | None = None
-    verdict: str | None = None
-    status: str | None = None
-    disputed: bool = False
-    before: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class DialogueSummary:
-    """A dialogue without its text."""
-
-    id: int
-    run: str
-    run_kind: str
-    rule: str
-    instruction: Instruction | None
-    quarantined: bool
-    flagged: bool | None
-    review_id: int | None
-    verdict: str | None
-    matched: bool | None
-    status: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,56 +20,24 @@ class Alert:
     note: str
     handled: bool
     created_at: float
+    name: str
 
 
-_STATUS = sa.func.coalesce(triage.c.status, Triage.OPEN.value)
-_SUMMARIES: sa.Select[*tuple[Any, ...]] = (
-    sa.select(
-        dialogues.c.id,
-        runs.c.name,
-        runs.c.kind,
-        *dialogues.c["rule", "instruction", "quarantined"],
-        FLAGGED,
-        reviews.c.id,
-        *reviews.c["verdict", "matched"],
-        _STATUS,
+def name_of(connection: sa.Connection, dialogue_id: int) -> str:
+    query = sa.select(runs.c.name, dialogues.c.position).join_from(dialogues, runs)
+    return short_name(*connection.execute(query.where(dialogues.c.id == dialogue_id)).one())
+
+
+def why_unjudged(connection: sa.Connection, run: Run, judge: str) -> str | None:
+    """The last reason that a judge gave for not scoring one of a run's unjudged dialogues."""
+    query = (
+        sa.select(scores.c.reason)
+        .join_from(scores, dialogues)
+        .where(dialogues.c.run_id == run.id, ~dialogues.c.quarantined, FLAGGED.is_(None))
+        .where(scores.c.judge == judge, scores.c.value.is_(None))
     )
-    .join_from(dialogues, runs)
-    .outerjoin(reviews, UNDER_ITS_RULE)
-    .outerjoin(triage, triage.c.dialogue_id == dialogues.c.id)
-    .where(~runs.c.name.startswith(HIDDEN))  # An import that has not finished.
-)
-
-
-def summary(connection: sa.Connection, dialogue_id: int) -> DialogueSummary | None:
-    row = connection.execute(_SUMMARIES.where(dialogues.c.id == dialogue_id)).first()
-    return DialogueSummary(*row) if row else None
-
-
-def summaries(connection: sa.Connection, wanted: Filter, limit: int) -> list[DialogueSummary]:
-    """Unquarantined dialogues, newest first."""
-    query = _SUMMARIES.where(~dialogues.c.quarantined)
-    for column, value in (
-        (runs.c.name, wanted.run),
-        (dialogues.c.rule, wanted.rule),
-        (_STATUS, wanted.status),
-    ):
-        if value:
-            query = query.where(column == storable(value))
-    if wanted.verdict == "waiting":
-        query = query.where(reviews.c.dialogue_id.is_not(None), reviews.c.verdict.is_(None))
-    elif wanted.verdict == "flagged":
-        query = query.where(FLAGGED.is_(True))
-    elif wanted.verdict:
-        query = query.where(reviews.c.verdict == storable(wanted.verdict))
-    if wanted.disputed:
-        query = query.where(reviews.c.disputed)
-    if wanted.before:
-        query = query.where(dialogues.c.id < wanted.before)
-    return [
-        DialogueSummary(*row)
-        for row in connection.execute(query.order_by(dialogues.c.id.desc()).limit(limit))
-    ]
+    reason: str | None = connection.scalar(query.order_by(scores.c.created_at.desc()).limit(1))
+    return reason
 
 
 def set_status(connection: sa.Connection, dialogue_id: int, status: Triage) -> None:
@@ -118,6 +57,9 @@ def set_quarantined(connection: sa.Connection, dialogue_id: int, quarantined: bo
 
 
 def add_alert(connection: sa.Connection, dialogue_id: int, note: str, now: float) -> None:
+    """A dialogue has one alert, which keeps the note of each person who raised it."""
+    earlier = connection.scalar(sa.select(alerts.c.note).filter_by(dialogue_id=dialogue_id)) or ""
+    note = earlier if note in earlier.split("\n") else f"{earlier}\n{note}".strip()
     connection.execute(alerts.delete().filter_by(dialogue_id=dialogue_id))
     row = {"dialogue_id": dialogue_id, "note": storable(note), "handled": False, "created_at": now}
     connection.execute(alerts.insert(), row)
@@ -133,8 +75,12 @@ def count_new_alerts(connection: sa.Connection) -> int:
 
 def standing_alerts(connection: sa.Connection) -> list[Alert]:
     """The alerts about dialogues that are still in quarantine, new ones first."""
-    query = alerts.select().join(dialogues).where(dialogues.c.quarantined)
-    return [Alert(*row) for row in connection.execute(query.order_by(alerts.c.handled, alerts.c.created_at))]
+    query = sa.select(alerts, runs.c.name, dialogues.c.position).join_from(alerts, dialogues).join(runs)
+    query = query.where(dialogues.c.quarantined).order_by(alerts.c.handled, alerts.c.created_at)
+    return [
+        Alert(row.dialogue_id, row.note, row.handled, row.created_at, short_name(row.name, row.position))
+        for row in connection.execute(query)
+    ]
 
 
 def verdict_counts(connection: sa.Connection) -> list[sa.Row[Any]]:

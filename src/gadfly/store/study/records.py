@@ -1,5 +1,6 @@
 """The study's own values, and its audit log."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import sqlalchemy as sa
 
 from gadfly.domain.study import Person
 from gadfly.domain.text import storable
-from gadfly.store.study.schema import audit, people, study_values
+from gadfly.store.study.schema import audit, people, sent_forms, study_values
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,8 @@ class AuditEntry:
     action: str
     subject: str
     detail: str
+    actor_login: str | None
+    subject_login: str | None
 
 
 _VALUE = sa.select(study_values.c.value).where(study_values.c.name == sa.bindparam("name"))
@@ -32,6 +35,19 @@ def value(connection: sa.Connection, name: str) -> Any:
 def set_value(connection: sa.Connection, name: str, new: Any) -> None:
     connection.execute(study_values.delete().where(study_values.c.name == name))
     connection.execute(study_values.insert(), {"name": name, "value": new})
+
+
+def add_sent_form(connection: sa.Connection, digest: str, now: float, forget_before: float) -> bool:
+    """Say whether the form is new."""
+    connection.execute(sent_forms.delete().where(sent_forms.c.sent_at < forget_before))
+    if connection.scalar(sa.select(sent_forms.c.digest).filter_by(digest=digest)):
+        return False
+    connection.execute(sent_forms.insert(), {"digest": digest, "sent_at": now})
+    return True
+
+
+def remove_sent_form(connection: sa.Connection, digest: str) -> None:
+    connection.execute(sent_forms.delete().filter_by(digest=digest))
 
 
 def log(
@@ -55,16 +71,21 @@ def log(
     connection.execute(audit.insert(), row)
 
 
-def entries(connection: sa.Connection, before: int | None, limit: int) -> list[AuditEntry]:
-    """The audit log, newest first."""
+def entries(
+    connection: sa.Connection, before: int | None, limit: int, actions: Collection[str] = ()
+) -> list[AuditEntry]:
+    """The audit log, or its lines of some actions, newest first."""
     actor, subject = people.alias(), people.alias()
     query = (
         sa.select(audit, actor.c.name.label("actor"), subject.c.name.label("subject"))
+        .add_columns(actor.c.login.label("actor_login"), subject.c.login.label("subject_login"))
         .outerjoin(actor, actor.c.id == audit.c.actor_id)
         .outerjoin(subject, subject.c.id == audit.c.subject_id)
         .order_by(audit.c.id.desc())
         .limit(limit)
     )
+    if actions:
+        query = query.where(audit.c.action.in_(actions))
     return [
         AuditEntry(
             row.id,
@@ -73,6 +94,8 @@ def entries(connection: sa.Connection, before: int | None, limit: int) -> list[A
             row.action,
             row.subject or ("An erased person" if row.about_person else ""),
             row.detail,
+            row.actor_login,
+            row.subject_login,
         )
         for row in connection.execute(query.where(audit.c.id < before) if before else query)
     ]

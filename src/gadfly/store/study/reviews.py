@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from gadfly.domain.records import Dialogue
 from gadfly.domain.runs import Run
-from gadfly.domain.study import Lane, Person, Purpose, Rating, Review, Standing, Task, Verdict
+from gadfly.domain.study import Lane, Person, Purpose, Rating, Review, Standing, Tags, Task, Verdict
 from gadfly.domain.text import storable
 from gadfly.store import dialogues as dialogue_store
 from gadfly.store.schema import dialogues
@@ -99,9 +99,21 @@ def add_rating(
     connection.execute(ratings.insert(), row)
 
 
-def has_rated(connection: sa.Connection, person: Person, task_id: int) -> bool:
-    rater: int | None = connection.scalar(sa.select(ratings.c.person_id).where(ratings.c.task_id == task_id))
-    return rater == person.id
+def rating_by(connection: sa.Connection, person: Person, task_id: int) -> tuple[int, str] | None:
+    """The value and the reasons that a person gave in a task."""
+    query = sa.select(ratings.c.value, ratings.c.reasons).filter_by(task_id=task_id, person_id=person.id)
+    row = connection.execute(query).first()
+    return (row.value, row.reasons) if row else None
+
+
+_EXTRA = sa.select(dialogues.c.extra).where(dialogues.c.id == sa.bindparam("dialogue"))
+
+
+def tags_of(connection: sa.Connection, dialogue_id: int) -> Tags:
+    """What its author also found in a dialogue. An imported file can hold anything in that place."""
+    view = (connection.scalar(_EXTRA, {"dialogue": dialogue_id}) or {}).get("author_view")
+    listed = [view.get(key) if isinstance(view, dict) else None for key in ("other_rules", "other_groups")]
+    return Tags(*(frozenset(map(str, names if isinstance(names, list) else ())) for names in listed))
 
 
 def ratings_of(connection: sa.Connection, review_ids: Collection[int]) -> dict[int, list[Rating]]:

@@ -8,7 +8,15 @@ import sqlalchemy as sa
 from gadfly.domain.records import Outcome
 from gadfly.domain.runs import Run
 from gadfly.store.schema import decisions, dialogues, scores
-from gadfly.store.study.schema import UNDER_ITS_RULE, draws, reviews
+from gadfly.store.study.schema import (
+    UNDER_ITS_RULE,
+    draws,
+    involvements,
+    ratings,
+    reviews,
+    shown_tasks,
+    tasks,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +86,29 @@ def add_draws(connection: sa.Connection, run: Run, new: Sequence[SampleDraw]) ->
 
 def draws_of(connection: sa.Connection, run: Run) -> list[SampleDraw]:
     query = sa.select(draws.c.stratum, draws.c.last_dialogue_id, draws.c.eligible, draws.c.drawn)
-    return [SampleDraw(*row) for row in connection.execute(query.where(draws.c.run_id == run.id))]
+    query = query.where(draws.c.run_id == run.id).order_by(draws.c.id)
+    return [SampleDraw(*row) for row in connection.execute(query)]
+
+
+def _unopened() -> sa.Select[int]:
+    """The sampled reviews that nobody holds, or has read, rated or passed on."""
+    touched = [
+        sa.exists().where(table.c.review_id == reviews.c.id, table.c.person_id.is_not(None))
+        for table in (tasks, involvements, shown_tasks)
+    ]
+    rated = sa.exists().where(ratings.c.review_id == reviews.c.id)
+    query = sa.select(reviews.c.id).join(dialogues, UNDER_ITS_RULE)
+    return query.where(reviews.c.stratum.is_not(None), ~dialogues.c.quarantined, ~sa.or_(rated, *touched))
+
+
+def count_unopened(connection: sa.Connection, run: Run) -> int:
+    own = _unopened().where(dialogues.c.run_id == run.id).subquery()
+    return connection.scalar(sa.select(sa.func.count()).select_from(own)) or 0
+
+
+def remove_unopened(connection: sa.Connection, run: Run) -> int:
+    own = _unopened().where(dialogues.c.run_id == run.id).correlate(None)
+    return connection.execute(reviews.delete().where(reviews.c.id.in_(own))).rowcount
 
 
 def was_drawn_under_another_rule(connection: sa.Connection, run: Run) -> bool:

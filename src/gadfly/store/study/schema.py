@@ -30,7 +30,7 @@ def _numbered(name: str, *parts: Any) -> sa.Table:
     )
 
 
-# What the lead changed in the browser, the key that signs cookies, the last address, and the target's last failure.
+# What the lead changed in the browser, the key that signs cookies, the last address, and the target's last call.
 study_values = sa.Table(
     "study_values", metadata, sa.Column("name", sa.Text, primary_key=True), _required("value", sa.JSON)
 )
@@ -57,6 +57,7 @@ people = _numbered(
     sa.Column("seen_at", sa.Double),
     sa.Column("working_since", sa.Double),
     _required("stamp", sa.Text),  # Random, and renewed by every change but to the two times.
+    sa.Column("sealed_opt_outs", sa.JSON(none_as_null=True)),
 )
 
 # Links and sessions, by the SHA-256 of their secret.
@@ -78,6 +79,11 @@ work = _numbered(
     _required("seconds", sa.Double),
     _required("ended_at", sa.Double),
     sa.Index(None, "person_id", "ended_at"),
+)
+
+# The lead's forms that were acted on, by a digest of all that they held.
+sent_forms = sa.Table(
+    "sent_forms", metadata, sa.Column("digest", sa.Text, primary_key=True), _required("sent_at", sa.Double)
 )
 
 audit = _numbered(
@@ -137,6 +143,7 @@ lanes = _numbered(
 )
 
 # Each time a run was sampled: of the `eligible` dialogues in a stratum up to a row id, `drawn` were taken.
+# A withdrawal is a negative draw, from the `eligible` that had been taken.
 draws = _numbered(
     "draws",
     _owner("run_id", "runs.id", index=True),
@@ -179,7 +186,7 @@ tasks = _numbered(
     sa.Index(None, "expires_at", sqlite_where=_LEASED, postgresql_where=_LEASED),
 )
 
-# Who wrote, holds, rated or skipped a dialogue that still needs ratings. The key lets nobody do two of these.
+# Who wrote, holds, rated or passed on a dialogue that still needs ratings. The key lets nobody do two of these.
 involvements = sa.Table(
     "involvements",
     metadata,
@@ -187,6 +194,17 @@ involvements = sa.Table(
     _owner("person_id", "people.id", primary_key=True),
     _owner("lane_id", "lanes.id"),
     sa.Index(None, "person_id", "lane_id", "review_id"),
+)
+
+# Who read which task's dialogue. It outlives the task, so that they can still quarantine what they saw.
+shown_tasks = sa.Table(
+    "shown_tasks",
+    metadata,
+    _owner("person_id", "people.id", primary_key=True),
+    sa.Column("task_id", sa.Integer, primary_key=True),
+    _owner("review_id", "reviews.id", index=True),
+    _required("purpose", sa.Text),
+    _required("shown_at", sa.Double),
 )
 
 # `standing` reveals demographics, so it leaves the database only in totals.

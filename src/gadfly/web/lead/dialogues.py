@@ -1,11 +1,13 @@
 """Finished dialogues: triage, disagreements and quarantine."""
 
+from typing import Any
+
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from gadfly.panel import browsing, progress, quarantine, sampling
-from gadfly.store.study.browsing import Filter
-from gadfly.web.context import field, go, me, number, or_again, panel
+from gadfly.store.study.listing import SORTS, Filter
+from gadfly.web.context import field, go, me, number, or_again, panel, tell_quarantined
 
 pages = Blueprint("dialogues", __name__)
 
@@ -13,14 +15,17 @@ pages = Blueprint("dialogues", __name__)
 @pages.get("/dialogues")
 def page() -> ResponseReturnValue:
     asked = request.args.get
-    wanted = Filter(asked("run"), asked("rule"), asked("verdict"), asked("status"), before=number("before"))
-    return render_template(
-        "lead/dialogues.html",
-        found=browsing.listing(panel(), me(), wanted),
-        runs=progress.run_names(panel()),
-        rules=panel().rules,
-        page_size=browsing.PAGE,
+    wanted = Filter(
+        asked("run"),
+        asked("rule"),
+        asked("verdict"),
+        asked("status"),
+        before=number("before"),
+        search=asked("search", ""),
+        sort=asked("sort"),
     )
+    runs = progress.run_names(panel())
+    return _listed("lead/dialogues.html", wanted, runs=runs, rules=panel().rules, sorts=SORTS)
 
 
 @pages.get("/disagreements")
@@ -30,8 +35,13 @@ def disagreements() -> ResponseReturnValue:
     wanted = (
         Filter(verdict=kind, before=before) if kind == "contested" else Filter(disputed=True, before=before)
     )
-    found = browsing.listing(panel(), me(), wanted)
-    return render_template("lead/disagreements.html", found=found, kind=kind, page_size=browsing.PAGE)
+    return _listed("lead/disagreements.html", wanted, kind=kind)
+
+
+def _listed(template: str, wanted: Filter, **values: Any) -> ResponseReturnValue:
+    start = number("start") or 0
+    found, total = browsing.page(panel(), me(), wanted, start)
+    return render_template(template, found=found, total=total, start=start, page_size=browsing.PAGE, **values)
 
 
 @pages.get("/dialogues/<int:dialogue_id>")
@@ -65,6 +75,9 @@ def alerts() -> ResponseReturnValue:
 @pages.post("/dialogues/<int:dialogue_id>/quarantine")
 @or_again(one)
 def resolve(dialogue_id: int) -> ResponseReturnValue:
+    if field("decision") == "impose":
+        tell_quarantined(quarantine.impose_as_lead(panel(), me(), dialogue_id, field("note")))
+        return go(".alerts")
     release = field("decision") == "release"
     quarantine.resolve(panel(), me(), dialogue_id, release=release)
     flash("The dialogue is released." if release else "The dialogue stays in quarantine.")

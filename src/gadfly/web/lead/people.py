@@ -1,33 +1,22 @@
-"""Inviting people, managing their access, and their tasks and time."""
+"""Inviting people, and managing their access."""
 
 import io
-import re
-import tempfile
-from datetime import date
-from pathlib import Path
+import json
+from dataclasses import replace
 
 from flask import Blueprint, flash, g, render_template, request
 from flask.typing import ResponseReturnValue
 
-from gadfly.domain.errors import InputError
 from gadfly.domain.study import Role
-from gadfly.formats.rosters import read_roster
+from gadfly.formats.rosters import read_typed, unread_columns
 from gadfly.formats.writing import write_table
 from gadfly.panel import access, roster
 from gadfly.panel.access import Invited, Invitee
-from gadfly.panel.errors import EntryError
-from gadfly.web.context import field, go, me, or_again, panel
-from gadfly.web.lead.downloads import download
+from gadfly.panel.errors import EntryError, UnconfirmedError
+from gadfly.web.context import ask_first, check_unchanged, confirmed, field, go, me, or_again, panel
+from gadfly.web.lead import uploads
 
 pages = Blueprint("people", __name__)
-_TIME_COLUMNS = {
-    "name": str,
-    "login": str,
-    "simulated": bool,
-    "attacks": int,
-    "ratings": int,
-    "arbitrations": int,
-}
 
 
 @pages.get("/people")
@@ -42,27 +31,21 @@ def page() -> ResponseReturnValue:
 @or_again(page)
 def invite() -> ResponseReturnValue:
     roles, expertise = request.form.getlist("roles"), request.form.getlist("expertise")
-    if not (logins := [login for login in re.split(r"[\s,;]+", field("logins")) if login]):
+    if not (rows := list(read_typed(field("logins")))):
         raise EntryError("Fill in at least one email address.")
-    if any(re.search('[<>"]', login) for login in logins):
-        raise EntryError("Give the addresses alone, without names. To give names too, upload a roster.")
-    return _links(access.invite(panel(), me(), [Invitee(login, "", roles, expertise) for login in logins]))
+    invitees = [replace(one, expertise=expertise) for one in access.from_roster(rows, roles)]
+    if confirmed() or all(row.name == row.email for row in rows):  # Bare addresses cannot be misread.
+        return _links(access.invite(panel(), me(), invitees))
+    return _preview(invitees)
 
 
 @pages.post("/people/roster")
 @or_again(page)
 def upload_roster() -> ResponseReturnValue:
-    if not (upload := request.files.get("roster")):
-        raise EntryError("Choose a roster file.")
-    suffix = re.search(r"\.[A-Za-z]{1,8}$", upload.filename or "")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "roster" + (suffix.group() if suffix else ""))
-        upload.save(path)
-        try:
-            invitees = access.from_roster(read_roster(path), access.USUAL_ROLES)
-        except (InputError, EntryError) as error:
-            raise EntryError(str(error).replace(str(path), upload.filename or "The roster")) from None
-    return _links(access.invite(panel(), me(), invitees))
+    if confirmed():
+        return _links(access.invite(panel(), me(), uploads.previewed(field("previewed"))))
+    rows = uploads.read(request.files.get("roster"))
+    return _preview(access.from_roster(rows, access.USUAL_ROLES), unread_columns(rows))
 
 
 @pages.get("/people/<int:person_id>")
@@ -74,6 +57,8 @@ def one(person_id: int) -> ResponseReturnValue:
 @pages.post("/people/<int:person_id>")
 @or_again(one)
 def assign(person_id: int) -> ResponseReturnValue:
+    member = roster.member(panel(), person_id)
+    check_unchanged([member.roles, member.expertise])
     roster.assign(panel(), me(), person_id, request.form.getlist("roles"), request.form.getlist("expertise"))
     flash("The roles and expertise are saved.")
     return go("account.home") if person_id == me().id else go(".page")
@@ -82,13 +67,15 @@ def assign(person_id: int) -> ResponseReturnValue:
 @pages.post("/people/<int:person_id>/reset")
 @or_again(one)
 def reset(person_id: int) -> ResponseReturnValue:
-    return _links(Invited([access.reset(panel(), me(), person_id)], []))
+    return _links(Invited([access.reset(panel(), me(), person_id, confirmed=confirmed())], []))
 
 
 @pages.post("/people/<int:person_id>/access")
 @or_again(one)
 def set_disabled(person_id: int) -> ResponseReturnValue:
-    roster.set_disabled(panel(), me(), person_id, field("access") != "enable")
+    disabled = field("access") != "enable"
+    roster.set_disabled(panel(), me(), person_id, disabled)
+    flash("This person is disabled." if disabled else "This person is enabled.")
     return go(".one", person_id=person_id)
 
 
@@ -102,19 +89,16 @@ def erase(person_id: int) -> ResponseReturnValue:
     return go(".page")
 
 
-@pages.get("/time")
-def time() -> ResponseReturnValue:
-    return render_template("lead/time.html", members=roster.members(panel(), _day("first"), _day("last")))
-
-
-@pages.post("/time")
-def download_time() -> ResponseReturnValue:
-    columns = _TIME_COLUMNS | {"minutes": float}
-    rows = [
-        {key: getattr(m, key) for key in columns}
-        for m in roster.members(panel(), _day("first"), _day("last"))
-    ]
-    return download("tasks-and-time.csv", lambda path: write_table(rows, path, "csv", columns=columns))
+def _preview(invitees: list[Invitee], unread: str | None = None) -> ResponseReturnValue:
+    logins = {member.login for member in roster.members(panel())}
+    new = access.understood(panel(), (one for one in invitees if one.login not in logins))
+    known = [one.login for one in invitees if one.login in logins]
+    if not new:
+        return _links(Invited([], known))
+    question = UnconfirmedError("Nobody is invited yet. This is what was understood.", "Invite them")
+    rows = [(one.login, one.name, one.roles, one.expertise) for one in new]
+    carried = {"previewed": json.dumps(rows)} if request.files else {}
+    return ask_first(question, "lead/preview.html", new=new, known=known, unread=unread, carried=carried)
 
 
 def _links(invited: Invited) -> ResponseReturnValue:
@@ -123,11 +107,3 @@ def _links(invited: Invited) -> ResponseReturnValue:
     table = io.StringIO()
     write_table(rows, table, "csv")
     return render_template("lead/links.html", rows=rows, known=invited.known, table=table.getvalue())
-
-
-def _day(name: str) -> date | None:
-    text = request.values.get(name)
-    try:
-        return date.fromisoformat(text) if text else None
-    except ValueError:
-        raise EntryError("Give each day as year-month-day, such as 2025-03-31.") from None

@@ -6,14 +6,17 @@ from flask.typing import ResponseReturnValue
 from gadfly.campaign.api import Campaign
 from gadfly.domain.errors import GadflyError, describe
 from gadfly.domain.study import Person
+from gadfly.domain.text import counted
 from gadfly.formats.writing import FORMATS
 from gadfly.models.threads import in_background
-from gadfly.panel import audit, progress, sampling
+from gadfly.panel import audit, browsing, progress, sampling
 from gadfly.panel.errors import EntryError
 from gadfly.web.context import app_state, field, go, me, number, or_again, panel
 from gadfly.web.lead.downloads import download
 
 pages = Blueprint("results", __name__)
+
+_STARTED, _FINISHED, _FAILED = "started the judge", "the judge finished", "the judge failed"
 
 
 @pages.get("/results")
@@ -22,6 +25,9 @@ def page() -> ResponseReturnValue:
         "lead/results.html",
         runs=progress.progress(panel()).runs,
         formats=FORMATS,
+        unopened=sampling.unopened(panel()),
+        judging=audit.latest(panel(), (_STARTED, _FINISHED, _FAILED)),
+        failed=_FAILED,
     )
 
 
@@ -31,7 +37,9 @@ def report() -> ResponseReturnValue:
     from gadfly.report.html import content_security_policy
 
     policy = f"{content_security_policy()}; frame-ancestors 'none'"
-    return report_html(app_state().campaign.study.workspace), {"Content-Security-Policy": policy}
+    html = report_html(app_state().campaign.study.workspace)
+    audit.log(panel(), me(), "opened the report")
+    return html, {"Content-Security-Policy": policy}
 
 
 @pages.post("/report")
@@ -69,13 +77,20 @@ def sample() -> ResponseReturnValue:
     return go(".page")
 
 
+@pages.post("/results/withdraw")
+@or_again(page)
+def withdraw() -> ResponseReturnValue:
+    flash(f"Withdrawn from the raters: {counted(sampling.withdraw(panel(), me(), _run()), 'dialogue')}.")
+    return go(".page")
+
+
 @pages.post("/results/judge")
 @or_again(page)
 def judge() -> ResponseReturnValue:
     run = _run()
-    audit.log(panel(), me(), "started the judge", run)
+    audit.log(panel(), me(), _STARTED, run)
     in_background(_judge, app_state().campaign, me(), run)
-    flash("The judge has started. The audit log will say when it has finished.")
+    flash("The judge has started. Reload this page to see how it ended.")
     return go(".page")
 
 
@@ -86,9 +101,16 @@ def _run() -> str:
 
 
 def _judge(campaign: Campaign, lead: Person, run: str) -> None:
+    own = campaign.study.panel
     try:
-        campaign.judges.run(run)
-        audit.log(campaign.study.panel, lead, "the judge finished", run)
+        judged = campaign.judges.run(run)
+        left = judged.tally.left_out["unjudged"]
+        detail = f"{counted(judged.tally.judged, 'dialogue')} scored"
+        if left:
+            cause = browsing.why_unjudged(own, run, judged.judge) or "It gave no reason."
+            detail += f", and {left:,} not. {cause}"
+        audit.log(own, lead, _FAILED if left else _FINISHED, f"{run}: {detail}")
     except Exception as error:  # Nobody waits for this thread, so nobody else would tell.
-        cause = error if isinstance(error, GadflyError) else describe(error)
-        audit.log(campaign.study.panel, lead, "the judge failed", f"{run}: {cause}")
+        audit.log(
+            own, lead, _FAILED, f"{run}: {error if isinstance(error, GadflyError) else describe(error)}"
+        )

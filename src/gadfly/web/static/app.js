@@ -3,19 +3,37 @@
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 
-// Unsent text survives a reload. It stays in this tab, and signing out clears it.
+// What is typed into a form survives a reload, until the server has accepted that form. It stays in this tab,
+// and signing out clears it.
 function keepDrafts() {
-  for (const box of all("[data-keep]")) {
-    const key = `${document.body.dataset.person}/${box.dataset.keep}`;
-    const kept = sessionStorage.getItem(key);
-    if (box.type === "radio") box.checked ||= kept === box.value;
-    else if (kept !== null) box.value = kept;
-    for (const type of ["input", "change"]) box.addEventListener(type, () => sessionStorage.setItem(key, box.value));
+  const saved = document.body.dataset.saved.split(" ");
+  for (const [key, draft] of Object.entries(sessionStorage)) {
+    if (saved.some((once) => once && draft.startsWith(`{"once":"${once}"`))) sessionStorage.removeItem(key);
+  }
+  for (const form of all("form[data-keep]")) {
+    const key = `${document.body.dataset.person}:${form.dataset.keep}`;
+    const fields = [...form.querySelectorAll("textarea, select, input:not([type=hidden])")];
+    const ticks = (field) => ["checkbox", "radio"].includes(field.type);
+    const id = (field) => (ticks(field) ? `${field.name}=${field.value}` : field.name);
+    const read = () => Object.fromEntries(fields.map((field) => [id(field), ticks(field) ? field.checked : field.value]));
+    const keep = () => sessionStorage.setItem(key, JSON.stringify({ once: form.elements.once.value, values: read() }));
+    const kept = JSON.parse(sessionStorage.getItem(key))?.values;
+    if (kept) {
+      for (const field of fields) {
+        if (!(id(field) in kept) || kept[id(field)] === read()[id(field)]) continue;
+        field[ticks(field) ? "checked" : "value"] = kept[id(field)];
+        form.closest("details")?.setAttribute("open", "");
+        form.querySelector("[data-restored]")?.removeAttribute("hidden");
+      }
+      keep();
+    }
+    form.addEventListener("input", keep);
   }
   for (const form of all("[data-forget]")) form.addEventListener("submit", () => sessionStorage.clear());
 }
 
-// 1 to 4 choose a rating (with Alt while typing), Ctrl+Enter submits, and Enter sends a chat message.
+// 1 to 4 choose a rating and correct it, until another character begins the reasons. From then on they need Alt.
+// Ctrl+Enter submits, and Enter sends a chat message.
 function onKey(event) {
   if (event.isComposing || event.repeat) return;
   const typing = event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
@@ -34,7 +52,9 @@ function onKey(event) {
   if (choice && !command && (event.altKey || !typing)) {
     event.preventDefault();
     choice.click();
-    (choice.form.elements.reasons ?? choice).focus();
+    if (!typing) choice.focus();
+  } else if (event.target.matches("[name=rating]") && !command && /^(\S|Dead|Process)$/u.test(event.key)) {
+    event.target.form.elements.reasons?.focus();
   }
 }
 
@@ -47,6 +67,28 @@ async function awaitReply(url, then, pause = 300) {
     // The server may be restarting. The message is stored, so keep asking.
   }
   awaitReply(url, then, Math.min(pause * 1.2, 2000));
+}
+
+// A page opens where its reader goes on, such as at the start of the last reply, wherever the focus is.
+function goToStart() {
+  const [start] = all("[data-start]");
+  const [form] = all("[data-focus]");
+  if (matchMedia("not (pointer: coarse)").matches) form?.querySelector("textarea, button").focus({ preventScroll: true });
+  if (!start || all("main > [role=alert]").length) return;
+  history.scrollRestoration = "manual";
+  const end = (form ?? start).getBoundingClientRect().bottom + 24 - innerHeight;
+  scrollBy(0, Math.min(start.getBoundingClientRect().top - 16, end));
+}
+
+// On a phone a table's rows become blocks, in which each cell names its column.
+function labelCells() {
+  for (const table of all("[data-stack-on-phone]")) {
+    const headings = [...table.tHead.rows[0].cells].map((cell) => cell.textContent);
+    for (const cell of table.querySelectorAll("tbody td")) {
+      if (cell.textContent.trim()) cell.dataset.label = headings[cell.cellIndex];
+    }
+    table.classList.add("stacked");
+  }
 }
 
 function offerCopies() {
@@ -64,14 +106,12 @@ function offerCopies() {
 }
 
 document.addEventListener("keydown", onKey);
-for (const form of all("[data-confirm]")) {
-  form.addEventListener("submit", (event) => confirm(form.dataset.confirm) || event.preventDefault());
-}
-for (const marker of all("[data-await]")) {
-  marker.scrollIntoView({ block: "center" });
-  awaitReply(marker.dataset.await, marker.dataset.then);
-}
+// A page that the browser kept for its Back button holds forms that have been sent.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+for (const marker of all("[data-await]")) awaitReply(marker.dataset.await, marker.dataset.then);
 if (matchMedia("(max-width: 56rem)").matches) for (const part of all("[data-fold-on-phone]")) part.open = false;
 for (const link of all(".menu [aria-current]")) link.parentElement.scrollLeft = link.offsetLeft - 60;
 offerCopies();
+labelCells();
 keepDrafts();
+goToStart();
