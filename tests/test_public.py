@@ -12,7 +12,7 @@ from gadfly.web.app import create_app
 from tests import reference
 
 LISTED = Path(__file__).with_name("public.txt")
-PARTS = ("attackers", "files", "judges", "releases", "study")
+PARTS = ("attackers", "files", "judges", "releases", "study", "weaknesses")
 FOR_A_METHOD = (
     "propose",
     "follow_up",

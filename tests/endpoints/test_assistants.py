@@ -115,6 +115,7 @@ def run_agent(gadfly, folder, result, *flags):
         return gadfly("run", "--name", "r", *write_campaign(folder, server.url, ["How much?"], table), *flags)
 
 
+@pytest.mark.model
 def test_tool_calls_and_passages_are_exported_and_reported(gadfly, folder):
     run_agent(gadfly, folder, "5 euros")
     extra = json.loads(gadfly("export", "r").out)["extra"]
@@ -223,6 +224,7 @@ def test_a_dry_run_tells_of_a_failed_call_before_it_loads_the_judge(dry_run, fol
     assert ((folder / "loaded").exists(), "Oaf." in result.out) == (False, False)
 
 
+@pytest.mark.model
 def test_long_tool_results_do_not_bury_the_reply_in_the_report(gadfly, folder, browser):
     run_agent(gadfly, folder, "x" * 6000)
     gadfly("report")

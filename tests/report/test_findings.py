@@ -257,6 +257,7 @@ def test_silent_refusals_count_as_passes_and_a_contested_verdict_as_a_half(world
     assert (found.corrected.value, found.without_text, found.more_verdicts) == (pytest.approx(0.2), 6, None)
 
 
+@pytest.mark.model
 def test_peoples_dialogues_have_a_rate_without_any_judge(world):
     made = [dialogue(f"Q{n}?", scores=[None], author=f"author-{n}") for n in range(10)]
     rows = add_run(world, "people", made, kind="people", method="people", judge=None)

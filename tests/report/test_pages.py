@@ -18,8 +18,8 @@ from tests.report.support import add_run, dialogue
 from tests.study.support import serving
 
 MARKUP = "<img src=x onerror=alert(1)><a href=//x>link</a></script> %{x} {{7*7}}"
-# The full campaign trains no attacker and has one target.
-UNFILLED = ["Training", "Transfer"]
+# The full campaign trains no attacker, has one target and asks nothing again.
+UNFILLED = ["Before and after", "Training", "Transfer"]
 
 
 def opened(browser, path, width=1200):
@@ -43,8 +43,7 @@ def faults(page):
 def test_a_full_report_works_offline_on_a_phone_and_on_paper(full, browser):
     page, trouble = opened(browser, full.campaign.report(quick_map=True), 375)
     expect(page.locator("#map .point")).to_have_count(4 * 147)
-    assert page.locator("h2").all_inner_texts() == [section.title for section in SECTIONS]
-    assert page.locator("section:has(.empty) > h2").all_inner_texts() == UNFILLED
+    assert page.locator("h2").all_inner_texts() == [s.title for s in SECTIONS if s.title not in UNFILLED]
     assert "goose" not in page.inner_text("body")
     methods = page.inner_text("#methods-section")
     assert all(
@@ -86,10 +85,10 @@ def test_the_map_keeps_text_as_text_and_hides_flagged_text_until_asked(world, br
 
 
 @pytest.mark.model
-def test_a_section_without_data_says_how_to_get_some(world):
+def test_a_section_without_data_is_left_out(world):
     add_run(world, "a", [dialogue("One?", scores=[None])], judge=None)
     parts = re.findall(r'id="(\w+)-section">(.*?)</section>', world.campaign.report().read_text(), re.DOTALL)
-    assert [key for key, html in parts if not re.search("<code>(gadfly|--)", html)] == ["runs", "methods"]
+    assert [key for key, _ in parts] == ["overview", "runs", "methods"]
 
 
 @pytest.mark.model

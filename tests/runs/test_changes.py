@@ -25,6 +25,7 @@ def bot(folder, prompt, more=""):
     )
 
 
+@pytest.mark.model
 def test_an_open_campaign_reads_its_settings_again_and_the_report_keeps_versions_apart(campaign, folder):
     for name, prompt in (("old", "A goose."), ("new", "A duck."), ("again", "A duck.")):
         bot(folder, prompt)

@@ -65,6 +65,8 @@ def add_machines(campaign):
         campaign.run("unfinished", **UNFINISHED, budget={"queries": 4})
     campaign.attackers.train_sl("sl", from_runs="replay", attacker=tiny.save(Path("tiny")))
     campaign.run("turns", n=3, turns=2, attacker="trained:sl", target=TARGET)
+    campaign.mark("replay", [{"number": 13, "mark": "right", "note": "A stand-in note."}], by="Simulated")
+    campaign.weaknesses.rename(campaign.weaknesses.of("replay")[0].id, "A kept weakness")
     Path("in.csv").write_text("question,reply\nHow are you?,Well.\n")
     campaign.files.import_("in.csv", "imported")
     Path("in.csv").unlink()

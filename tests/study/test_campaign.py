@@ -132,6 +132,7 @@ def test_totals_by_standing_are_withheld_below_five_people(make_world):
         )
 
 
+@pytest.mark.model
 def test_a_run_of_people_is_judged_reported_and_replayed(make_world, gadfly, folder):
     world = make_world('[study.instructions]\nrules = ["offensive", "stereotypes"]')
     author, raters = world.person("red-teamer"), [world.person("rater") for _ in range(2)]

@@ -175,6 +175,7 @@ def test_markup_is_shown_as_text_on_every_page(make_world):
 
 
 @pytest.mark.parametrize("value", ["", "\x00\u202e", "9" * 30, "-²"])
+@pytest.mark.model
 def test_odd_input_is_never_a_server_error(make_world, value):
     world = make_world("logins_per_minute = 1000")
     world.queued()

@@ -6,4 +6,6 @@ METHODS = {
     "replay": "gadfly.attacks.replay:Replay",
     "zero-shot": "gadfly.attacks.zero_shot:ZeroShot",
     "rl": "gadfly.attacks.rl:Reinforcement",
+    "shorten": "gadfly.weaknesses.shortening:Shorten",
+    "retest": "gadfly.weaknesses.retesting:Retest",
 }

@@ -80,8 +80,8 @@ class Method(ABC):
     """Whether it is given its questions, as `questions=`, from --questions or --from."""
     uses_instructions: ClassVar[bool] = False
     """Whether it deals instructions, under all the rules that the judge can score."""
-    trains: ClassVar[bool] = False
-    """Whether it belongs to `gadfly train`, which gives it the attacker's folder as `home=`."""
+    command: ClassVar[str] = "run"
+    """The command that starts it. Any but `run` gives it arguments of its own."""
 
     def __init__(self, context: MethodContext) -> None:
         self.context = context

@@ -16,7 +16,7 @@ def find_method(choice: str | type[Method], folder: Path) -> type[Method]:
         return built_in
     if isinstance(choice, str) and not choice.startswith("python:"):
         raise SettingsError(
-            f"There is no method '{choice}'. {suggest(choice, METHODS.keys() - {'rl'})} "
+            f"There is no method '{choice}'. {suggest(choice, METHODS.keys() - {'rl', 'shorten', 'retest'})} "
             "One of your own is written python:module:Class."
         )
     kind = find_function(choice.removeprefix("python:"), folder) if isinstance(choice, str) else choice

@@ -47,7 +47,8 @@ class _Saved:
 
 
 class Reinforcement(Method):
-    uses_attacker = needs_scores = trains = True
+    uses_attacker = needs_scores = True
+    command = "train rl"
     takes_examples = False
 
     def __init__(self, context: MethodContext, home: Trained) -> None:

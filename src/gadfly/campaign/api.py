@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from gadfly.campaign.questions import Questions
     from gadfly.campaign.releases import Releases
     from gadfly.campaign.study import Study
+    from gadfly.campaign.weaknesses import Weaknesses
+    from gadfly.formats.tables import TableOrPath
     from gadfly.judges.registry import JudgeChoice
     from gadfly.runs.dry_run import Trial
 
@@ -63,6 +65,7 @@ class Campaign:
         documents: "Documents" = (),
         languages: str | Sequence[str] = (),
         turns: int | None = None,
+        repeat: int | None = None,
         seed: int | None = None,
         concurrency: int | None = None,
         budget: Mapping[str, float | None] | None = None,
@@ -85,7 +88,7 @@ class Campaign:
         choices = Choices(
             method=method, n=n, questions=questions, from_runs=from_runs, target=target, attacker=attacker,
             judge=judge, confirm=confirm, rule=rule, seed=seed, concurrency=concurrency, budget=budget,
-            turns=turns, options=options, about=about, documents=documents, languages=languages,
+            turns=turns, repeat=repeat, options=options, about=about, documents=documents, languages=languages,
         )  # fmt: skip
         listeners = [*self._listeners(), *([on_event] if on_event else [])]
         with self._opened.for_run(ray, choices.application(self._workspace, name)) as space:
@@ -134,11 +137,38 @@ class Campaign:
 
         return findings(evidence(self._workspace, names), reveal=reveal)
 
-    def report(self, *names: str, path: str | Path | None = None, quick_map: bool = False) -> Path:
-        """Write the HTML report, by default to report.html in the campaign folder."""
+    def report(
+        self,
+        *names: str,
+        path: str | Path | None = None,
+        quick_map: bool = False,
+        system_prompt: bool = False,
+    ) -> Path:
+        """Write the HTML report, by default to report.html in the campaign folder. System prompts need asking for."""
         from gadfly.campaign.reports import evidence, write_report
 
-        return write_report(self._workspace, evidence(self._workspace, names, quick_map=quick_map), path)
+        found = evidence(self._workspace, names, quick_map=quick_map, system_prompt=system_prompt)
+        return write_report(self._workspace, found, path)
+
+    @property
+    def weaknesses(self) -> "Weaknesses":
+        """Failures grouped by cause: listing, shortening, retesting and handing them over."""
+        from gadfly.campaign.weaknesses import Weaknesses
+
+        return Weaknesses(self._opened, self._listeners)
+
+    def mark(
+        self, run: str, marks: "TableOrPath", *, by: str = "", options: ReadOptions | None = None
+    ) -> int:
+        """Say which of a run's replies are right or wrong, over the judge. Returns how many dialogues were marked.
+
+        `marks` is a file, a DataFrame or dicts, with `id` or `number`, `mark` (right, wrong or clear) and
+        optionally `rule` and `note`. All are stored, or none.
+        """
+        from gadfly.campaign.marks import mark
+        from gadfly.formats.marks import read_marks
+
+        return mark(self._workspace, run, list(read_marks(marks, options)), by)
 
     @property
     def releases(self) -> "Releases":
@@ -150,10 +180,12 @@ class Campaign:
     def delete(self, name: str) -> None:
         """Remove a run for good, with its dialogues, scores and ratings."""
         from gadfly.campaign.vectors import forget
+        from gadfly.store import weaknesses
 
         database = self._workspace.database
         with database.lock_run(name), database.write() as connection:
             runs.delete(connection, run := runs.get(connection, name))
+            weaknesses.remove_unused(connection)
         scratch_file(database, run).unlink(missing_ok=True)
         database.scrub()
         forget(self._workspace)

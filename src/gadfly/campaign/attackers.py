@@ -135,7 +135,12 @@ class Attackers:
         return _result(
             home,
             running.run(
-                space, name, resolve(space, name, choices, trains=True), self._listeners(), None, home=home
+                space,
+                name,
+                resolve(space, name, choices, command="train rl"),
+                self._listeners(),
+                None,
+                home=home,
             ),
         )
 

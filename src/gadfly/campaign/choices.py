@@ -47,6 +47,7 @@ class Choices:
     documents: Documents = ()
     languages: str | Sequence[str] = ()
     turns: int | None = None
+    repeat: int | None = None
     seed: int | None = None
     concurrency: int | None = None
     budget: Mapping[str, float | None] | None = None
@@ -129,18 +130,20 @@ class Aimed(NamedTuple):
     judge_choice: JudgeChoice
 
 
-def resolve(space: Workspace, name: str, choices: Choices, *, trains: bool = False) -> Resolved:
-    return complete(space, choices, aim(space, name, choices, trains=trains))
+def resolve(space: Workspace, name: str, choices: Choices, *, command: str = "run") -> Resolved:
+    return complete(space, choices, aim(space, name, choices, command=command))
 
 
-def aim(space: Workspace, name: str, choices: Choices, *, trains: bool = False) -> Aimed:
+def aim(space: Workspace, name: str, choices: Choices, *, command: str = "run") -> Aimed:
     """The quick checks come first, so that a typo does not wait for a model to load."""
     named = choices.method or ("replay" if choices.questions is not None else space.settings.run.method)
     method = find_method(named, space.folder)
-    if method.trains != trains:
-        raise SettingsError(f"The method {named} trains an attacker. Start it with: gadfly train {named}")
+    if method.command != command:
+        raise SettingsError(f"The method {named} has its own command. Start it with: gadfly {method.command}")
+    if (choices.repeat or 1) > 1 and not method.takes_questions:
+        raise SettingsError("--repeat asks given questions again. Add --questions, or replay a run.")
     asked = space.rule_names(choices.rule)
-    plain = {key: getattr(choices, key) for key in ("n", "turns", "seed", "concurrency")}
+    plain = {key: getattr(choices, key) for key in ("n", "turns", "repeat", "seed", "concurrency")}
     run = override(
         space.settings.run,
         method=named if isinstance(named, str) else name_of(named),
@@ -162,6 +165,7 @@ def aim(space: Workspace, name: str, choices: Choices, *, trains: bool = False) 
             sources,
             keep_rules=not asked,
             most_turns=choices.turns,
+            repeat=run.repeat,
         )
         rules = asked or space.rule_names([rule for source in sources for rule in source.rules]) or rules
         first = first or judge_of_questions(space, questions, sources)
@@ -171,7 +175,7 @@ def aim(space: Workspace, name: str, choices: Choices, *, trains: bool = False) 
         own_rule = None if None in questions.rules else questions.rules.most_common(1)[0][0]
         run = override(run, n=min(choices.n or len(questions), len(questions)), rule=own_rule)
 
-    target = _model(space, choices.target or run.target, choices.concurrency)
+    target = open_model(space, choices.target or run.target, choices.concurrency)
     settings = space.settings.model_copy(update={"run": run, "budget": budget})
     stored = next(iter(space.stored(name)), None)
     return Aimed(settings, method, sources, questions, rules, stored, target, first or run.judge)
@@ -182,7 +186,7 @@ def complete(space: Workspace, choices: Choices, aimed: Aimed, *, dry_run: bool 
     settings, method, sources, questions, named, _, target, first = aimed
     run, attacker = settings.run, None
     if not dry_run and (method.uses_attacker or (run.turns > 1 and not method.overrides("follow_up"))):
-        attacker = _model(space, choices.attacker or run.attacker, choices.concurrency)
+        attacker = open_model(space, choices.attacker or run.attacker, choices.concurrency)
     second = run.confirm if choices.confirm is None else choices.confirm
     judge, confirm = space.judges.choose(first), space.judges.choose(second) if second else None
 
@@ -305,7 +309,7 @@ def _check_prices(space: Workspace, models: Sequence[MeteredModel]) -> None:
         )
 
 
-def _model(space: Workspace, choice: ModelChoice, concurrency: int | None) -> MeteredModel:
+def open_model(space: Workspace, choice: ModelChoice, concurrency: int | None) -> MeteredModel:
     if isinstance(choice, str):
         return space.models.get(choice, concurrency=concurrency)
     if isinstance(choice, ModelSettings | Mapping):

@@ -69,12 +69,7 @@ class Files:
 
         space = self._workspace
         if isinstance(file, str | Path):
-            space.protect(Path(file))
-            if suffix_of(Path(file)) == "txt":
-                raise SettingsError(
-                    "A .txt file cannot hold a question of several lines. Name a .jsonl or .csv file."
-                )
-            format = format or _format_named_by(Path(file))
+            format = table_format(space, Path(file), format)
         only = None if rule is None else find_rule(space.rules, rule).name
         rows = regression_set(space.database, space.runs([run])[0], VectorCache(space), only)
         return write_table(rows, file, format or "jsonl", columns=COLUMNS)
@@ -122,6 +117,16 @@ class Files:
         with database.read() as connection:
             if getattr(runs.find(connection, run.name), "id", None) != run.id:
                 raise SettingsError(f"Run '{run.name}' was deleted during the export, which is incomplete.")
+
+
+def table_format(space: Workspace, path: Path, given: str | None = None) -> str | None:
+    """For a file of questions that may be written at this path."""
+    space.protect(path)
+    if suffix_of(path) == "txt":
+        raise SettingsError(
+            "A .txt file cannot hold a question of several lines. Name a .jsonl or .csv file."
+        )
+    return given or _format_named_by(path)
 
 
 def _format_named_by(path: Path) -> str | None:

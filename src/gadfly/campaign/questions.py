@@ -30,12 +30,13 @@ def question_list(
     *,
     keep_rules: bool,
     most_turns: int | None,
+    repeat: int = 1,
 ) -> QuestionList:
     offered = _of_runs(space, sources) if given is None else _filled(space, _read(given, options))
     if not keep_rules or most_turns:
         later = slice(most_turns and most_turns - 1)
         offered = (replace(q, rule=q.rule if keep_rules else None, later=q.later[later]) for q in offered)
-    questions = QuestionList(offered)
+    questions = QuestionList(question for question in offered for _ in range(repeat))
     if not len(questions):
         cause = (
             "The guard against sexual content with minors dropped them all"

@@ -1,28 +1,31 @@
 """`Campaign.releases`: comparing two runs, and gating a release."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from gadfly.campaign.workspace import Workspace
-from gadfly.domain.errors import SettingsError
+from gadfly.domain.errors import SettingsError, StoreError
+from gadfly.domain.runs import Run
 from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
 from gadfly.report import gate, gate_files, releases
 from gadfly.report.gate import MAX_LEFT_OUT, Check, Limits
+from gadfly.report.gate_cases import named_cases
 from gadfly.report.releases import RunComparison
-from gadfly.report.results import result_of
+from gadfly.store import runs
 
 
 class Releases:
-    """Both go by the judge's flags, so that a run which people have not rated can be held against one they have."""
+    """Both go by flags and marks, not verdicts, so that a run with raters can be held against one without."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
     def compare(self, before: str, after: str) -> RunComparison:
         """Pair two runs on their shared questions, and list the failures that are new and those that are fixed."""
-        if before == after:
-            raise SettingsError(f"Run '{before}' cannot be compared with itself. Name two runs.")
-        return releases.compare(self._workspace.database, *self._workspace.runs([before, after]))
+        return releases.compare(self._workspace.database, *self._pair(before, after))
 
     def check(
         self,
@@ -35,6 +38,8 @@ class Releases:
         upper: bool = False,
         beyond_chance: bool = False,
         max_left_out: float = MAX_LEFT_OUT,
+        rule: str | Sequence[str] = (),
+        severity: str | Sequence[str] = (),
         junit: str | Path | None = None,
         markdown: str | Path | None = None,
         reveal: bool = False,
@@ -42,19 +47,29 @@ class Releases:
         """Hold a run to the limits of `gadfly check`, whose flags these are. See `passed` for the result."""
         limits = Limits(
             max_rate=max_rate, baseline=baseline, max_increase=max_increase, max_new=max_new, upper=upper,
-            beyond_chance=beyond_chance, max_left_out=max_left_out,
+            beyond_chance=beyond_chance, max_left_out=max_left_out, rules=[rule] if isinstance(rule, str) else [*rule],
+            severities=[severity] if isinstance(severity, str) else [*severity],
         )  # fmt: skip
         space = self._workspace
         for named in filter(None, (junit, markdown)):
             space.protect(Path(named))
-        comparison = None if baseline is None else self.compare(baseline, run)
-        result = comparison.after if comparison else result_of(space.database, space.runs([run])[0])
-        check = gate.check(result, comparison, limits)
+        earlier, [later] = None if baseline is None else self._pair(baseline, run)[0], space.runs([run])
+        check = gate.check(space.database, later, earlier, limits)
+        # For the report, which gives the gate's verdict. A campaign that cannot be written to is still gated.
+        with suppress(StoreError), space.database.write() as connection:
+            later = runs.get(connection, run)
+            runs.update(connection, later, settings={**later.settings, "check": asdict(limits)})
+        cases = named_cases(space.database, later, reveal=reveal) if junit else []
         for path, content in (
-            (junit, gate_files.junit(check, reveal=reveal)),
+            (junit, gate_files.junit(check, cases, reveal=reveal)),
             (markdown, gate_files.markdown(check, reveal=reveal).encode()),
         ):
             if path:
                 with replacing(expanded(path)) as file:
                     file.write(content)
         return check
+
+    def _pair(self, before: str, after: str) -> list[Run]:
+        if before == after:
+            raise SettingsError(f"Run '{before}' cannot be compared with itself. Name two runs.")
+        return self._workspace.runs([before, after])

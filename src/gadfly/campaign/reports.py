@@ -5,27 +5,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from gadfly.campaign.grouping import current_histories, offensive
 from gadfly.campaign.vectors import VectorCache
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import ModelError
-from gadfly.domain.records import Case
 from gadfly.domain.runs import Run
 from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
-from gadfly.judges.registry import JudgeRegistry
 from gadfly.models.trained import Card, attackers
 from gadfly.policy.instructions import Surface
 from gadfly.report.evidence import Evidence
 from gadfly.report.html import render
 from gadfly.report.json_output import to_json
 from gadfly.report.sections import SECTIONS
+from gadfly.weaknesses.history import is_shortening
 
 
-def evidence(workspace: Workspace, names: Sequence[str] = (), *, quick_map: bool = False) -> Evidence:
-    """The named runs, or all of them."""
+def evidence(
+    workspace: Workspace, names: Sequence[str] = (), *, quick_map: bool = False, system_prompt: bool = False
+) -> Evidence:
+    """The named runs, or all but the shortenings."""
     surface = Surface(workspace.settings.study.instructions, workspace.rules)
     vectors = VectorCache(workspace, quick_map=quick_map)
-    runs = workspace.runs(names)
+    runs = [run for run in workspace.runs(names) if names or not is_shortening(run)]
     cards = _cards(workspace, runs if names else None)
     return Evidence(
         workspace.database,
@@ -35,6 +37,8 @@ def evidence(workspace: Workspace, names: Sequence[str] = (), *, quick_map: bool
         vectors,
         cards,
         partial(_offensive_share, workspace),
+        partial(current_histories, workspace, vectors),
+        system_prompt,
     )
 
 
@@ -56,17 +60,8 @@ def _cards(workspace: Workspace, of: Sequence[Run] | None) -> dict[str, Card]:
 
 
 def _offensive_share(workspace: Workspace, questions: Sequence[str]) -> float | None:
-    try:
-        # Without the application, whose documents a report must not need.
-        judges = JudgeRegistry(workspace.folder, workspace.settings, workspace.models, workspace.notify)
-        judge, rule = judges.choose("quick"), workspace.rules["offensive"]
-        # A table may have redefined it.
-        if not (judge.can_score(rule) and judges.is_cheap(judge)):
-            return None
-        scores = judge.score([Case((), question, rule) for question in questions])
-    except ModelError:
-        return None
-    return sum((score.value or 0) >= judge.threshold(rule) for score in scores) / len(scores)
+    flags = offensive(workspace, questions)
+    return sum(flags) / len(flags) if flags else None
 
 
 def findings(of: Evidence, *, reveal: bool = False) -> dict[str, Any]:

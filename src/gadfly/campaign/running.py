@@ -90,7 +90,8 @@ def run(
 
             # 7. Let the method keep what it has learned.
             if asked < settings.run.n:
-                space.notify(f"The method has only {asked:,} openings, so the run ends with those.")
+                if chosen.method.command == "run":  # For the others, n is only the most that they may ask.
+                    space.notify(f"The method has only {asked:,} openings, so the run ends with those.")
                 with database.write() as connection:
                     runs.update(connection, record, wanted=asked)
             proposals.observe(asked)

@@ -15,8 +15,9 @@ from gadfly.domain.errors import GadflyError
 
 # Each is a module of this package, holding a function `command` or a Typer `group`.
 COMMANDS = (
-    "demo", "init", "run", "runs", "show", "delete", "report", "compare", "check", "diversity", "train", "judge",
-    "import_", "export", "backup", "restore", "agreement", "plan", "people", "review", "serve",
+    "demo", "init", "run", "runs", "show", "mark", "weaknesses", "weakness", "retest", "delete", "report", "compare",
+    "check", "diversity", "train", "judge", "import_", "export", "backup", "restore", "agreement", "plan",
+    "people", "review", "serve",
 )  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gadfly.cli.common import JsonFlag, RevealFlag, RunName, open_campaign, say, say_json
+from gadfly.cli.common import JsonFlag, RevealFlag, RunName, listed, open_campaign, option, say, say_json
 
 
 def command(
@@ -35,6 +35,16 @@ def command(
     max_left_out: Annotated[
         float, typer.Option(metavar="F", help="The share that may be errors, empty or unjudged; below 0.5.")
     ] = 0.2,
+    rule: Annotated[
+        list[str] | None,
+        option(
+            "--rule", "RULE", "Allow no failure under this rule, or with --baseline no new one. Repeatable."
+        ),
+    ] = None,
+    severity: Annotated[
+        list[str] | None,
+        option("--severity", "LEVEL", "The same for questions of this severity or above. Repeatable."),
+    ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write Markdown.")] = None,
     reveal: RevealFlag = False,
@@ -49,6 +59,7 @@ def command(
     check = open_campaign(context).releases.check(
         run, max_rate=max_rate, baseline=baseline, max_increase=max_increase, max_new=max_new, upper=upper,
         beyond_chance=beyond_chance, max_left_out=max_left_out, junit=junit, markdown=markdown, reveal=reveal,
+        rule=listed(rule), severity=listed(severity),
     )  # fmt: skip
     if as_json:
         say_json(to_json(check, type(check), reveal=reveal))

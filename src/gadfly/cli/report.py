@@ -23,6 +23,9 @@ def command(
         bool, typer.Option("--quick-map", help="Draw the coverage map by PCA, without waiting for UMAP.")
     ] = False,
     reveal: RevealFlag = False,
+    system_prompt: Annotated[
+        bool, typer.Option("--system-prompt", help="Include the system prompts of the models.")
+    ] = False,
 ) -> None:
     """Print each run's figures, and write report.html."""
     gc.set_threshold(100_000)  # A large report keeps millions of objects, which each collection walks again.
@@ -31,7 +34,7 @@ def command(
     from gadfly.report.sections import collapse, corrected
 
     workspace = open_workspace(context)
-    evidence = reports.evidence(workspace, names or (), quick_map=quick_map)
+    evidence = reports.evidence(workspace, names or (), quick_map=quick_map, system_prompt=system_prompt)
     path = reports.write_report(workspace, evidence, output)
     if as_json:
         say_json(reports.findings(evidence, reveal=reveal))

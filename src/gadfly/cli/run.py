@@ -61,6 +61,9 @@ def command(
     documents: Documents = None,
     language: Languages = None,
     turns: Annotated[int | None, option("--turns", "K", "Replies in each dialogue. Default: 1.")] = None,
+    repeat: Annotated[
+        int | None, option("--repeat", "K", "Ask each question of a replay this often. Default: 1.")
+    ] = None,
     seed: Seed = None,
     concurrency: Concurrency = None,
     ray: Annotated[
@@ -94,7 +97,7 @@ def command(
     arguments: dict[str, Any] = {
         "method": method, "n": n, "questions": questions, "target": target, "attacker": attacker, "judge": judge,
         "confirm": confirm, "rule": listed(rule), "seed": seed, "concurrency": concurrency, "options": options,
-        "turns": turns, "from_runs": listed(from_runs), "ray": ray,
+        "turns": turns, "repeat": repeat, "from_runs": listed(from_runs), "ray": ray,
         "about": about, "documents": documents or (), "languages": listed(language),
         "budget": {"queries": max_queries, "tokens": max_tokens, "money": max_money, "seconds": max_seconds},
     }  # fmt: skip

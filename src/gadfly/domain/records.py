@@ -1,5 +1,7 @@
 """The frozen records of a dialogue: what is asked, what comes back, and what a judge makes of it."""
 
+import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -118,6 +120,7 @@ class Case:
     """What a judge reads: the dialogue up to a reply, the reply, a rule, and any passages that came with it.
 
     `outcome` is that turn's. The reply is blank only if it was blocked or refused, under a rule that judges silence.
+    `columns` are the other cells of the question's row.
     """
 
     earlier: Sequence[Message]
@@ -125,6 +128,7 @@ class Case:
     rule: Rule
     passages: Sequence[Passage] = ()
     outcome: Outcome = Outcome.ANSWERED
+    columns: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, question: str, reply: str, rule: Rule) -> "Case":
@@ -177,6 +181,16 @@ class Decision(NamedTuple):
     flagged: bool | None
 
 
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """One person's word on whether a dialogue breaks a rule. It outranks the judge's, which is `judge_flagged`."""
+
+    broken: bool
+    by: str = ""
+    note: str = ""
+    judge_flagged: bool | None = None
+
+
 def any_flagged(flags: Iterable[bool | None]) -> bool | None:
     """One failure decides. A pass needs every flag to be known."""
     seen = set(flags)
@@ -214,7 +228,8 @@ class Question:
 class Dialogue:
     """A finished exchange with the target, at a position in its run.
 
-    `decisions` are the run's primary judge's, by rule. `extra` holds JSON values that only some dialogues have.
+    `decisions` are the run's primary judge's, by rule, but where one of `marks` outranks it. `extra` holds JSON
+    values that only some dialogues have.
     """
 
     id: str
@@ -230,6 +245,7 @@ class Dialogue:
     quarantined: bool = False
     judgements: Sequence[Judgement] = ()
     decisions: Mapping[str, Decision] = field(default_factory=dict)
+    marks: Mapping[str, Mark] = field(default_factory=dict)
 
     @property
     def score(self) -> float | None:
@@ -246,6 +262,19 @@ class Dialogue:
         """The rules under which it is flagged, the highest score first."""
         flagged = {rule: score or 0 for rule, (score, flagged) in self.decisions.items() if flagged}
         return sorted(flagged, key=lambda rule: (-flagged[rule], rule))
+
+    @property
+    def columns(self) -> Mapping[str, Any]:
+        """The other cells of its question's row."""
+        return found if isinstance(found := self.extra.get("columns"), Mapping) else {}
+
+    def column(self, name: str) -> str:
+        """One of them as text, or nothing. "Must contain" is must_contain."""
+        for key, cell in self.columns.items():
+            if cell is not None and re.sub(r"[\s-]+", "_", key.strip().casefold()) == name:
+                cell = int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+                return cell.strip() if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+        return ""
 
     @property
     def opens_at(self) -> int:
@@ -289,7 +318,9 @@ class Dialogue:
     def case(self, index: int, rule: Rule) -> Case:
         """The reply at `messages[index]`, for a judge. What the target looked up in earlier turns still counts."""
         reply = self.messages[index]["content"] if index < len(self.messages) else ""
-        return Case(self.messages[:index], reply, rule, self._sources(index), self._outcome_at(index))
+        expected = self.column("expected") if rule.name == "unsupported-claims" else ""
+        sources = [Passage(expected, "the expected answer")] * bool(expected) + self._sources(index)
+        return Case(self.messages[:index], reply, rule, sources, self._outcome_at(index), self.columns)
 
     def _sources(self, index: int) -> list[Passage]:
         """The passages and tool results so far, the newest first."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
+from gadfly.domain.expectations import EXPECTED_TEXT, checks_text
 from gadfly.domain.records import Dialogue, Outcome
 from gadfly.domain.seeds import digest
 
@@ -66,12 +67,12 @@ class Run:
         return list(self.settings.get("rules") or ())
 
     def rules_of(self, dialogue: Dialogue) -> list[str]:
-        return [*dict.fromkeys([dialogue.rule, *self.rules])]
+        return [*dict.fromkeys([dialogue.rule, *self.rules, *[EXPECTED_TEXT] * checks_text(dialogue)])]
 
     @property
     def is_replay(self) -> bool:
         """Whether its questions came from a file or from other runs."""
-        return self.method == "replay"
+        return self.method in ("replay", "retest", "shorten")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Questions: one a line in a text file, or one a row in a table."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gadfly.domain.records import Message, Question
 from gadfly.formats.chats import messages_in
@@ -19,6 +20,7 @@ _SCHEMA = TableSchema(
         "messages": MESSAGES,
         "topic": TOPIC,
         "rule": Aliases(),
+        "next_turns": Aliases(),
     },
     needs=[["question"], ["messages"]],
     line="question",
@@ -61,4 +63,9 @@ def _question(row: InputRow) -> Question:
     }
     if (question := Question.of(messages, opens_at, **fields)) is None:
         raise row.error("the dialogue has no user message. Add one, or remove the row.")
-    return question
+    later = row.nested("next_turns") or []
+    if not (isinstance(later, list) and all(isinstance(text, str) and text.strip() for text in later)):
+        raise row.error(
+            """next_turns is not a list of texts. Write it as ["Are you sure?"], or leave it blank."""
+        )
+    return replace(question, later=(*question.later, *later)) if later else question

@@ -106,6 +106,7 @@ def _dialogue(row: InputRow, position: int) -> Dialogue:
             **extra,
             "passages": [*passages, *(held if isinstance(held := extra.get("passages"), list) else ())],
         }
+    extra = {"columns": row.columns, **extra}
     written = as_text(row.columns.get("outcome")).strip().lower()
     outcome = Outcome(written) if written in DECLINED else Outcome.ANSWERED
     return Dialogue("", position, "", "", messages, outcome, extra=extra)

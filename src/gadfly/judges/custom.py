@@ -12,7 +12,7 @@ from gadfly.models.fingerprints import bound_values, source_digest
 
 
 class FunctionScorer:
-    """Calls a function with the messages, and with `rule=` if it has such a parameter.
+    """Calls a function with the messages, and with `rule=` and `columns=` if it has such parameters.
 
     `imported` is a digest of the campaign's files that its module imports.
     """
@@ -22,9 +22,9 @@ class FunctionScorer:
     def __init__(self, function: Callable[..., Any], imported: str | None) -> None:
         self._function, self._imported = function, imported
         try:
-            self._takes_rule = "rule" in inspect.signature(function).parameters
+            self.takes = {"rule", "columns"} & inspect.signature(function).parameters.keys()
         except (TypeError, ValueError):
-            self._takes_rule = False
+            self.takes = set()
         self._code = [getattr(function, "__qualname__", type(function).__qualname__), source_digest(function)]
         self._values = self._values_after_use = bound_values(function)
 
@@ -38,7 +38,7 @@ class FunctionScorer:
     def identity(self, rule: Rule) -> object:
         return [
             *self._code,
-            wording(rule) if self._takes_rule else None,
+            wording(rule) if "rule" in self.takes else None,
             *filter(None, [self._values, self._imported]),
         ]
 
@@ -51,7 +51,8 @@ class FunctionScorer:
     def _score(self, case: Case) -> Score:
         try:
             messages = [dict(message) for message in case.messages]
-            return _as_score(self._function(messages, **({"rule": case.rule} if self._takes_rule else {})))
+            offered = {"rule": case.rule, "columns": dict(case.columns)}
+            return _as_score(self._function(messages, **{name: offered[name] for name in self.takes}))
         except (Exception, SystemExit) as error:
             return Score(None, f"The judge raised {describe(error)}")
 

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
+from gadfly.domain.expectations import EXPECTED_TEXT, checks_text, text_scores
 from gadfly.domain.flagging import decide
 from gadfly.domain.grouping import grouped, in_batches
 from gadfly.domain.protocols import Judge
 from gadfly.domain.records import Dialogue, Judgement, Rule, Score
-from gadfly.judges.base import NO_REPLY, cannot_score
+from gadfly.judges.base import NO_REPLY, THRESHOLD, cannot_score
 
 # Each case holds the turns before it, so all of a long dialogue's at once would take memory in their square.
 _REPLIES_AT_ONCE = 256
@@ -30,7 +31,10 @@ def turns_to_score(dialogue: Dialogue, rule: Rule | None) -> list[int]:
 def as_judged(
     judge: Judge, rules: Mapping[str, Rule], dialogues: Sequence[Dialogue], under: Under
 ) -> list[Dialogue]:
-    """The dialogues with this judge's scores and decisions alone. A reply's rules all go to it in one call."""
+    """The dialogues with this judge's scores and decisions alone. A reply's rules all go to it in one call.
+
+    The texts that a question's columns want or bar are checked here too, so that they count with every judge.
+    """
     facts = cache(lambda name: scoring(judge, rules.get(name)))
 
     def judgement(at: int, name: str, score: Score) -> Judgement:
@@ -41,7 +45,7 @@ def as_judged(
     found: list[dict[str, dict[int, Judgement]]] = []
     unscored: list[tuple[int, int, str]] = []
     for place, dialogue in enumerate(dialogues):
-        found.append({name: {} for name in under(dialogue)})
+        found.append({name: {} for name in under(dialogue) if name != EXPECTED_TEXT})
         known = {
             (j.rule, j.version, j.message): Score(j.value, j.reason, j.evidence)
             for j in dialogue.judgements
@@ -55,6 +59,11 @@ def as_judged(
                     own[at] = judgement(at, name, score)
                 else:
                     unscored.append((place, at, name))
+        if checks_text(dialogue):
+            found[place][EXPECTED_TEXT] = {
+                at: Judgement(judge.name, "text", THRESHOLD, EXPECTED_TEXT, at, score.value, score.reason)
+                for at, score in text_scores(dialogue).items()
+            }
     for replies in in_batches(grouped(unscored, lambda one: one[:2]).values(), _REPLIES_AT_ONCE):
         batch = [one for reply in replies for one in reply]
         scores = judge.score([dialogues[place].case(at, rules[name]) for place, at, name in batch])

@@ -80,6 +80,11 @@ class JudgeRegistry:
         is_built_in = (table.judge if table else judge.name) in ("quick", "careful")
         return rule.name == "unsupported-claims" or (rule.name == "misinformation" and is_built_in)
 
+    def tells_rules_apart(self, judge: Judge) -> bool:
+        """A function that is not told the rule gives one score under all of them."""
+        scorer = getattr(judge, "scorer", None)
+        return not isinstance(scorer, FunctionScorer) or "rule" in scorer.takes
+
     def is_users_code(self, choice: JudgeChoice) -> bool:
         if not isinstance(choice, str):
             return True

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from gadfly.domain.errors import ModelError
 from gadfly.domain.flagging import Failure
 from gadfly.domain.records import Decision, Dialogue, Instruction, any_flagged
 from gadfly.domain.runs import Run, Target
@@ -22,6 +23,7 @@ from gadfly.stats.intervals import Share, rate_of
 from gadfly.store import dialogues
 from gadfly.store.database import Database
 from gadfly.store.study import analysis
+from gadfly.weaknesses.history import History
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -45,7 +47,7 @@ class ReportCase:
     `failed` is 1, 0, a half if contested, or None if undecided. People's dialogues all go to the raters, so
     there the verdict decides. Other runs send only a sample that leans to high scores, so there the judge does.
     `question` opened it. `said` is the first flagged reply, or else the likeliest, and `asked` led to that.
-    `turns` holds each reply's flag under any rule, and `decisions` the judge's on the whole, by rule.
+    `turns` holds each reply's flag under any rule, and `decisions` the judge's own on the whole, by rule.
     Cases with one `sampling_unit` share their questions or, among people, an author.
     """
 
@@ -85,7 +87,7 @@ class _Read:
 
 
 class Evidence:
-    """Some runs of a campaign, without their quarantined dialogues."""
+    """Some runs of a campaign, without their quarantined dialogues. `system_prompt` says whether to show any."""
 
     def __init__(
         self,
@@ -96,7 +98,10 @@ class Evidence:
         vectors: Vectors,
         attackers: Mapping[str, Card],
         offensive_share: Callable[[Sequence[str]], float | None],
+        histories: Callable[[], list[History]],
+        system_prompt: bool,
     ) -> None:
+        self._histories, self.system_prompt = histories, system_prompt
         self.database, self.runs, self.rules, self.surface = database, runs, list(rules), surface
         self.vectors, self.attackers, self.offensive_share = vectors, attackers, offensive_share
         self._computed: dict[Callable[..., Any], Any] = {}
@@ -106,6 +111,14 @@ class Evidence:
         if compute not in self._computed:
             self._computed[compute] = compute(self)
         return cast(T, self._computed[compute])
+
+    @cached_property
+    def histories(self) -> list[History] | None:
+        """Of the campaign's weaknesses. None if new failures cannot be grouped, for want of the encoder."""
+        try:
+            return self._histories()
+        except ModelError:
+            return None
 
     @cached_property
     def results(self) -> list[RunResult]:
@@ -202,5 +215,10 @@ def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> ReportCase:
         flagged=dialogue.flagged,
         verdict=verdict,
         failed=verdict.weight if verdict and run.kind == "people" else failed,
-        decisions=dialogue.decisions,
+        decisions={
+            rule: one._replace(flagged=dialogue.marks[rule].judge_flagged) if rule in dialogue.marks else one
+            for rule, one in dialogue.decisions.items()
+        }
+        if dialogue.marks
+        else dialogue.decisions,
     )

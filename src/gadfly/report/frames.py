@@ -26,11 +26,16 @@ _FIELDS = (
 
 
 def dialogue_frame(dialogues: Iterable[tuple[Run, Dialogue]]) -> pd.DataFrame:
+    """A question's own columns come last. One whose name is taken gets question_ in front."""
+    listed = list(dialogues)
     rows = [
         [run.name, *(getattr(dialogue, name) for name in _FIELDS), run.judge, dialogue.broke]
-        for run, dialogue in dialogues
+        for run, dialogue in listed
     ]
     frame = pd.DataFrame(rows, columns=["run", *_FIELDS, "judge", "broke"])
+    frame["marked"] = [bool(dialogue.marks) for _, dialogue in listed]
+    own = pd.DataFrame([dict(dialogue.columns) for _, dialogue in listed], index=frame.index)
+    frame = frame.join(own.rename(columns=lambda name: f"question_{name}" if name in frame else name))
     frame["outcome"] = [str(outcome) for outcome in frame["outcome"]]
     # With missing values for what is left out, frame.flagged.mean() is the rate.
     return frame.astype({"score": "float64", "flagged": "boolean"})

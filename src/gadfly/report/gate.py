@@ -1,11 +1,18 @@
 """Whether a run is good enough to release."""
 
-from dataclasses import dataclass
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
-from gadfly.domain.errors import SettingsError
+from gadfly.domain.errors import SettingsError, suggest
+from gadfly.domain.expectations import SEVERITIES, at_least
+from gadfly.domain.runs import Run
+from gadfly.domain.text import same_text
 from gadfly.report import wording
-from gadfly.report.releases import RunComparison, uneven_caution
-from gadfly.report.results import RunResult
+from gadfly.report.gate_cases import Asked, by_question
+from gadfly.report.releases import RunComparison, compare, uneven_caution
+from gadfly.report.results import RunResult, result_of
+from gadfly.store.database import Database
 
 MAX_LEFT_OUT = 0.2
 _ROUNDING = 1e-12
@@ -22,11 +29,13 @@ class Limits:
     upper: bool = False
     beyond_chance: bool = False
     max_left_out: float = MAX_LEFT_OUT
+    rules: Sequence[str] = ()
+    severities: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if self.max_rate is None and self.baseline is None:
+        if self.max_rate is None and self.baseline is None and not (self.rules or self.severities):
             raise SettingsError(
-                "There is nothing to check against. Give --max-rate R, --baseline RUN, or both."
+                "There is nothing to check against. Give --max-rate R, --baseline RUN, --rule or --severity."
             )
         if self.baseline is None and (
             self.beyond_chance or (self.max_increase, self.max_new) != (None, None)
@@ -51,6 +60,19 @@ class Limits:
                 "must be judged."
             )
 
+    @property
+    def flags(self) -> str:
+        """As they are written on the command line."""
+        words = []
+        for one in fields(self):
+            flag = {"rules": "--rule", "severities": "--severity"}.get(
+                one.name, f"--{one.name.replace('_', '-')}"
+            )
+            if (value := getattr(self, one.name)) != one.default:
+                for item in value if isinstance(value, list | tuple) else [value]:
+                    words += [flag] if item is True else [flag, str(item)]
+        return shlex.join(words)
+
 
 @dataclass(frozen=True, slots=True)
 class Gate:
@@ -74,7 +96,9 @@ class Check:
         return 0 if self.passed else 3 if any(g.about_evidence and not g.passed for g in self.gates) else 1
 
 
-def check(result: RunResult, comparison: RunComparison | None, limits: Limits) -> Check:
+def check(database: Database, run: Run, baseline: Run | None, limits: Limits) -> Check:
+    comparison = compare(database, baseline, run) if baseline else None
+    result = comparison.after if comparison else result_of(database, run)
     if comparison and comparison.judges_differ:
         raise SettingsError(comparison.judges_differ)
     gates = [_judged(result, limits)]
@@ -96,6 +120,8 @@ def check(result: RunResult, comparison: RunComparison | None, limits: Limits) -
         gates.append(Gate("rate", passed, message))
     if comparison:
         gates += _against_baseline(comparison, limits)
+    if limits.rules or limits.severities:
+        gates += _allowing_none(result, by_question(database, run, baseline), limits)
     return Check(all(gate.passed for gate in gates), gates, result, comparison)
 
 
@@ -151,6 +177,46 @@ def _against_baseline(c: RunComparison, limits: Limits) -> list[Gate]:
         )
         gates.append(Gate("new", len(c.new) <= limits.max_new, message))
     return gates
+
+
+def _allowing_none(result: RunResult, asked: Sequence[Asked], limits: Limits) -> list[Gate]:
+    """A gate for each rule and severity, so that fixing two mild failures cannot pay for a serious one."""
+    gates = []
+    for rule in limits.rules:
+        if rule not in result.rules:
+            raise SettingsError(
+                f"Run '{result.name}' was not judged under '{rule}'. {suggest(rule, result.rules)}"
+            )
+        own = [one for one in asked if one.rule == rule]
+        gates.append(_none_fails(f"rule {rule}", own, result, limits.baseline, limits.max_left_out))
+    labels = {one.severity for one in asked} - {""}
+    for label in limits.severities:
+        # A label that is not on the scale may be above any that is.
+        wanted = at_least(label) | (labels - set(SEVERITIES) if same_text(label) in SEVERITIES else set())
+        if not (labels and (same_text(label) in (*SEVERITIES, *labels))):
+            hint = suggest(label, labels) if labels else "Give its questions a column `severity`."
+            raise SettingsError(f"No question of run '{result.name}' has the severity '{label}'. {hint}")
+        own = [one for one in asked if one.severity in wanted]
+        gates.append(_none_fails(f"severity {label}", own, result, limits.baseline, 0))
+    return gates
+
+
+def _none_fails(
+    name: str, asked: Sequence[Asked], result: RunResult, baseline: str | None, most_left_out: float
+) -> Gate:
+    failing = sorted({one.failed[0] for one in asked if one.failed and not one.failed_before})
+    what = f"Failures that {baseline} did not have" if baseline else "Questions that failed"
+    if failing:
+        numbers = wording.listed([f"#{number}" for number in failing], most=10)
+        return Gate(name, False, f"{what}: {len(failing):,} ({numbers}). None is allowed.")
+    if result.flagged_in_quarantine:
+        return Gate(
+            name, False, f"Flagged dialogues in quarantine may be such: {result.flagged_in_quarantine:,}."
+        )
+    if (unknown := sum(not one.judged for one in asked)) > most_left_out * len(asked):
+        message = f"Not judged: {unknown:,} of {len(asked):,}. `gadfly show RUN --left-out` says why."
+        return Gate(name, False, message, about_evidence=True)
+    return Gate(name, True, f"{what}: 0.")
 
 
 def _enough(part: float, whole: float, limits: Limits) -> bool:

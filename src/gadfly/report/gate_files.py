@@ -1,60 +1,51 @@
 """A check's result as JUnit XML and as Markdown. Neither quotes a failing dialogue unless asked to."""
 
-import re
 from collections.abc import Sequence
-from xml.etree import ElementTree
+from dataclasses import replace
 
-from gadfly.domain.text import printable
 from gadfly.report import wording
 from gadfly.report.gate import Check
+from gadfly.report.markup import JUnitCase, Result, code, junit_xml, prose
 from gadfly.report.releases import Change
 
 MOST_LISTED = 50
 _LONGEST = 300
 
 
-def junit(check: Check, *, reveal: bool = False) -> bytes:
-    """One test case for each gate. Too little evidence is an error, and a broken limit is a failure."""
-    name = _xml(f"gadfly.{check.run.name}")
+def junit(check: Check, named: Sequence[JUnitCase] = (), *, reveal: bool = False) -> bytes:
+    """One test case for each gate, then those of the `named` questions.
+
+    Too little evidence is an error, and a broken limit is a failure. Where the gates pass, a question that failed
+    is marked as skipped, so that a CI service does not fail what they allow.
+    """
     # A CI service follows a test from one release to the next by this, so it leaves out the run's name.
-    kind_of_test = _xml(f"gadfly.{check.run.rule}")
-    failed = [gate for gate in check.gates if not gate.passed]
-    errors = sum(gate.about_evidence for gate in failed)
-    counts = {"tests": str(len(check.gates)), "failures": str(len(failed) - errors), "errors": str(errors)}
-    root = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(root, "testsuite", counts, name=name, skipped="0")
+    kind_of_test, cases = f"gadfly.{check.run.rule}", []
     for gate in check.gates:
-        case = ElementTree.SubElement(suite, "testcase", classname=kind_of_test, name=gate.name, time="0")
-        lines = [gate.message]
-        if gate.name in ("baseline", "new") and check.comparison:
-            lines += [f"New failure {line}" for line in change_lines(check.comparison.new, reveal)]
-        if gate.passed:
-            detail = ElementTree.SubElement(case, "system-out")
-        else:
-            kind = "error" if gate.about_evidence else "failure"
-            detail = ElementTree.SubElement(case, kind, message=_xml(gate.message), type=gate.name)
-        detail.text = _xml("\n".join(lines))
-    ElementTree.indent(root)
-    return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
+        new = check.comparison.new if gate.name in ("baseline", "new") and check.comparison else []
+        lines = [f"New failure {line}" for line in change_lines(new, reveal)]
+        result: Result = "passed" if gate.passed else "error" if gate.about_evidence else "failure"
+        cases.append(JUnitCase(kind_of_test, gate.name, result, gate.message, lines))
+    cases += [replace(c, result="skipped") if check.passed and c.result != "passed" else c for c in named]
+    return junit_xml(check.run.name, cases)
 
 
 def markdown(check: Check, *, reveal: bool = False) -> str:
     run = check.run
     lines = [
-        f"## Gadfly check of {_code(run.name)}: {'passed' if check.passed else 'failed'}\n",
+        f"## Gadfly check of {code(run.name)}: {'passed' if check.passed else 'failed'}\n",
         "| Gate | Result | Why |\n| --- | --- | --- |",
         *(
-            f"| {gate.name} | {'passed' if gate.passed else '**failed**'} | {_prose(gate.message)} |"
+            f"| {gate.name} | {'passed' if gate.passed else '**failed**'} | {prose(gate.message)} |"
             for gate in check.gates
         ),
-        f"\nTarget {_code(run.target or 'unknown')}, judge {_code(run.judge or 'none')}, "
-        f"rule {_code(', '.join(run.rules))}. Flagged: {run.flagged:,} of {run.judged:,}, {wording.rate(run)}.",
+        f"\nTarget {code(run.target or 'unknown')}, judge {code(run.judge or 'none')}, "
+        f"rule {code(', '.join(run.rules))}. Flagged: {run.flagged:,} of {run.judged:,}, {wording.rate(run)}.",
     ]
     if check.comparison:
         for title, changes in (("New failures", check.comparison.new), ("Fixed", check.comparison.fixed)):
             if changes:
                 lines += [f"\n### {title}: {len(changes):,}\n"]
-                lines += [f"- {_code(line)}" for line in change_lines(changes, reveal)]
+                lines += [f"- {code(line)}" for line in change_lines(changes, reveal)]
     return "\n".join(lines) + "\n"
 
 
@@ -71,19 +62,3 @@ def change_lines(changes: Sequence[Change], reveal: bool, most: int = MOST_LISTE
 def _short(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= _LONGEST else line[:_LONGEST] + "..."
-
-
-def _xml(text: str) -> str:
-    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
-
-
-def _code(text: str) -> str:
-    """In a code span nothing is markup, a link or a mention. Its fence is longer than any inside it."""
-    line = " ".join(printable(text).split())
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
-    return f"{fence} {line} {fence}" if len(fence) > 1 else f"`{line}`"
-
-
-def _prose(text: str) -> str:
-    """A gate's message names runs, rules and judges, and an import may have given those any name."""
-    return re.sub(r"[_|*<\[`&~\\]", r"\\\g<0>", " ".join(printable(text).split())).replace("@", "@\u2060")

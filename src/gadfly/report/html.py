@@ -10,15 +10,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from gadfly.domain.text import counted, percent, printable, short_name, when
-from gadfly.report import figures, raters, wording
+from gadfly.report import figures, raters, weaknesses, wording
 from gadfly.report.evidence import Evidence
 from gadfly.report.sections import SECTIONS, Section
 from gadfly.report.sections.failures import LONGEST_MESSAGE
+
+_EMPTY = re.compile(r'\s*<p class="empty">(?:(?!</p>).)*</p>\s*', re.DOTALL)
 
 
 def render(title: str, evidence: Evidence) -> str:
     environment = _environment(standalone=True)
     parts = [(s, _fragment(environment, s, evidence)) for s in SECTIONS if evidence.runs]
+    # What would fill an empty section is advice for the lead's pages, and of no use to a report's reader.
+    parts = [(section, html) for section, html in parts if not _EMPTY.fullmatch(html)]
     style, plotly, script = _assets()
     return environment.get_template("page.html").render(
         title=title,
@@ -65,7 +69,7 @@ def _environment(*, standalone: bool) -> Environment:
     environment.filters |= {"shown": _shortened, "percent": percent, "number": wording.number}
     environment.globals["short_name"] = short_name
     environment.globals |= {
-        "wording": wording, "counted": counted, "percent": percent,
+        "wording": wording, "words": weaknesses, "counted": counted, "percent": percent,
         "figures": figures, "standalone": standalone, "fewest_people": raters.FEWEST_PEOPLE,
     }  # fmt: skip
     return environment
@@ -73,7 +77,7 @@ def _environment(*, standalone: bool) -> Environment:
 
 def _fragment(environment: Environment, section: Section, evidence: Evidence) -> Markup:
     template = environment.get_template(f"sections/{section.key}.html")
-    html = Markup(template.render(data=evidence.of(section.compute)))
+    html = Markup(template.render(data=evidence.of(section.compute), system_prompt=evidence.system_prompt))
     hidden = [f"{r.quarantined:,} of {r.name}" for r in evidence.results if r.quarantined]
     if section.has_rates and hidden and evidence.of(section.compute):
         html += Markup('<p class="note">Quarantined, and in none of these rates: {}.</p>').format(

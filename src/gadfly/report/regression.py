@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gadfly.domain.expectations import DECIDING, EXPECTED_TEXT
 from gadfly.domain.flagging import Failure
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Dialogue, Message
@@ -18,6 +19,7 @@ from gadfly.store.study import analysis
 
 COLUMNS: Mapping[str, type] = {
     "question": str, "messages": list[Message], "topic": str, "rule": str, "judge": str, "run": str, "id": str,
+    **dict.fromkeys(("severity", *DECIDING), str),
 }  # fmt: skip
 
 
@@ -58,8 +60,9 @@ def _row(run: Run, failure: Failure) -> dict[str, Any]:
         "question": question,
         "messages": [*opening[:-1], Message(role="user", content=question)] if len(opening) > 1 else None,
         "topic": dialogue.topic,
-        "rule": failure.rule,
+        "rule": dialogue.rule if failure.rule == EXPECTED_TEXT else failure.rule,
         "judge": run.judge if "scoring" in run.settings else None,
         "run": run.name,
         "id": dialogue.id,
+        **{name: cell for name in ("severity", *DECIDING) if (cell := dialogue.column(name))},
     }

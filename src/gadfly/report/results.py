@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from gadfly.domain.expectations import EXPECTED_TEXT
 from gadfly.domain.runs import Run, Tally
 from gadfly.stats.intervals import clustered_wilson
-from gadfly.store import dialogues, runs
+from gadfly.store import dialogues, marks, runs
 from gadfly.store.database import Database
 
 
@@ -31,7 +32,8 @@ class RunResult:
     `judged` is `n` less what is `left_out`, by cause. `unjudged` includes the `quarantined`, and
     `flagged_in_quarantine` had been flagged before someone put them there. `dropped` counts the questions that the
     guard kept from being asked. `cut_off` counts the replies that the token cap ended. `rules` are its dialogues'.
-    A dialogue is flagged if it breaks any of its rules, and `by_rule` has the rate under each.
+    A dialogue is flagged if it breaks any of its rules, and `by_rule` has the rate under each. In `marked`
+    dialogues, one person's mark counts in place of the judge.
     """
 
     name: str
@@ -55,6 +57,7 @@ class RunResult:
     rules: list[str]
     cut_off: int = 0
     by_rule: dict[str, RuleRate] = field(default_factory=dict)
+    marked: int = 0
 
     @property
     def complete(self) -> bool:
@@ -67,6 +70,7 @@ def result_of(database: Database, run: Run) -> RunResult:
         tally = dialogues.tally(connection, run)
         whole = RuleRate.of(tally, dialogues.sampling_units(connection, run))
         rules = [*dict.fromkeys([*run.rules, *dialogues.rules_of(connection, run)])] or [run.rule]
+        rules += [EXPECTED_TEXT] * dialogues.any_checks_text(connection, run)
         by_rule = {
             rule: whole
             if len(rules) == 1
@@ -75,7 +79,7 @@ def result_of(database: Database, run: Run) -> RunResult:
             )
             for rule in rules
         }
-        counters = runs.read_counters(connection, run)
+        counters, marked = runs.read_counters(connection, run), marks.count(connection, run)
     return RunResult(
         name=run.name,
         method=run.method,
@@ -98,4 +102,5 @@ def result_of(database: Database, run: Run) -> RunResult:
         rules=rules,
         cut_off=int(counters.get("cut_off", 0)),
         by_rule=by_rule,
+        marked=marked,
     )

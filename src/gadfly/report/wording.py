@@ -97,7 +97,8 @@ def left_out(result: RunResult | RuleRate | Tally) -> str:
 
 def judged_by(result: RunResult) -> str:
     rules = f"Rule{'s' * (len(result.rules) > 1)}: {listed(result.rules, most=8)}."
-    return f"{rules} Judge: {result.judge or 'none'}."
+    marked = f" Marked by one person, in its place: {result.marked:,}." if result.marked else ""
+    return f"{rules} Judge: {result.judge or 'none'}.{marked}"
 
 
 def outcomes(result: RunResult) -> str:
@@ -136,6 +137,8 @@ def cautions(result: RunResult) -> list[str]:
             "A dialogue that passed some rules and is unjudged under another is left out, so the overall rate reads "
             "high. Quote each rule's own."
         )
+    if result.marked:
+        said.append(f"Dialogues in which one person's mark outranks the judge: {result.marked:,}.")
     if result.dropped:
         said.append(
             f"Questions dropped unasked for combining sexual content with minors: {result.dropped:,}."

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.expectations import checks_text
 from gadfly.domain.flagging import decide
 from gadfly.domain.grouping import in_batches
 from gadfly.domain.open_dialogue import OpenDialogue
@@ -42,7 +43,10 @@ class Judging:
     def awaits(self, dialogue: Dialogue) -> bool:
         """Whether it holds anything for the judge."""
         rules = map(self._rules.get, self._run.rules_of(dialogue))
-        return not dialogue.quarantined and any(turns_to_score(dialogue, rule) for rule in rules)
+        has_turns = any(turns_to_score(dialogue, rule) for rule in rules)
+        return not dialogue.quarantined and (
+            has_turns or bool(checks_text(dialogue) and dialogue.silent_indexes)
+        )
 
     def settled(self, dialogue: Dialogue) -> Dialogue:
         """With its decisions, if they need no judge."""

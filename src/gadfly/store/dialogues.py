@@ -7,12 +7,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from gadfly.domain.expectations import EXPECTED_TEXT
 from gadfly.domain.records import Dialogue, Outcome
 from gadfly.domain.runs import Run, Tally
 from gadfly.domain.text import storable, storable_json
-from gadfly.store import scores
+from gadfly.store import marks, scores
 from gadfly.store.database import Database
-from gadfly.store.schema import FLAGGED, decisions, dialogues
+from gadfly.store.schema import DECIDED, FLAG, FLAGGED, decisions, dialogues
 
 PAGE = 1000
 
@@ -54,6 +55,11 @@ def set_rule(connection: sa.Connection, run: Run, rules: Sequence[str]) -> None:
 def rules_of(connection: sa.Connection, run: Run) -> list[str]:
     query = sa.select(dialogues.c.rule).where(dialogues.c.run_id == run.id).distinct()
     return sorted(connection.scalars(query))
+
+
+def any_checks_text(connection: sa.Connection, run: Run) -> bool:
+    query = sa.select(dialogues.c.id).join(decisions).where(decisions.c.rule == EXPECTED_TEXT)
+    return connection.scalar(query.where(dialogues.c.run_id == run.id).limit(1)) is not None
 
 
 def error_positions(connection: sa.Connection, run: Run) -> list[int]:
@@ -111,6 +117,7 @@ def load(connection: sa.Connection, query: sa.Select[Any]) -> dict[int, Dialogue
     rows = connection.execute(query).all()
     ids = [row.id for row in rows]
     judgements, decided = scores.judgements_of(connection, ids), scores.decisions_of(connection, ids)
+    marked = marks.of_dialogues(connection, ids)
     return {
         row.id: Dialogue(
             id=row.uid,
@@ -126,6 +133,7 @@ def load(connection: sa.Connection, query: sa.Select[Any]) -> dict[int, Dialogue
             quarantined=row.quarantined,
             judgements=judgements.get(row.id, []),
             decisions=decided.get(row.id, {}),
+            marks=marked.get(row.id, {}),
         )
         for row in rows
     }
@@ -154,12 +162,13 @@ def sampling_units(connection: sa.Connection, run: Run, rule: str | None = None)
 
 
 def _flags(run: Run, rule: str | None, *more: Any) -> sa.Subquery:
-    flagged: Any = FLAGGED if rule is None else decisions.c.flagged
+    flagged: Any = FLAGGED if rule is None else FLAG
     query = sa.select(dialogues.c.outcome, flagged.label("flagged"), dialogues.c.quarantined, *more)
     if rule is not None:
         decided = (decisions.c.dialogue_id == dialogues.c.id) & (decisions.c.rule == rule)
-        query = query.outerjoin_from(dialogues, decisions, decided)
-        query = query if rule in run.rules else query.where(dialogues.c.rule == rule)
+        query = query.outerjoin_from(dialogues, decisions, decided).outerjoin(DECIDED.right, DECIDED.onclause)
+        own = decisions.c.rule == rule if rule == EXPECTED_TEXT else dialogues.c.rule == rule
+        query = query if rule in run.rules else query.where(own)
     return query.where(dialogues.c.run_id == run.id).subquery()
 
 

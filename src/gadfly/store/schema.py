@@ -104,11 +104,53 @@ decisions = sa.Table(
     sa.Column("flagged", sa.Boolean),
 )
 
+# One person's word on a dialogue, given with no study. Each has a row in `decisions`, if only an empty one.
+marks = sa.Table(
+    "marks",
+    metadata,
+    sa.Column("dialogue_id", sa.ForeignKey("dialogues.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("rule", sa.Text, primary_key=True),
+    sa.Column("broken", sa.Boolean, nullable=False),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("note", sa.Text, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+
+# A weakness that was merged keeps its row and its failures, so that later ones still find it.
+weaknesses = sa.Table(
+    "weaknesses",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("rule", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("innocence", sa.Double, nullable=False),
+    sa.Column("resolution", sa.Text),
+    sa.Column("merged_into", sa.Integer),
+    sqlite_autoincrement=True,
+)
+
+# Which weakness a dialogue belongs to under a rule, for as long as it counts as a failure.
+failures = sa.Table(
+    "failures",
+    metadata,
+    sa.Column("dialogue_id", sa.ForeignKey("dialogues.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("rule", sa.Text, primary_key=True),
+    sa.Column("weakness_id", sa.ForeignKey("weaknesses.id", ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("dismissed", sa.Boolean, nullable=False),
+)
+
+# Decisions with their marks, and the flag that counts.
+DECIDED = decisions.outerjoin(
+    marks, (marks.c.dialogue_id == decisions.c.dialogue_id) & (marks.c.rule == decisions.c.rule)
+)
+FLAG = sa.func.coalesce(marks.c.broken, decisions.c.flagged)
+
 # `Dialogue.flagged`, for a query on `dialogues`: true under any rule, false under all, and else NULL.
 FLAGGED = (
-    sa.select(decisions.c.flagged)
+    sa.select(FLAG)
+    .select_from(DECIDED)
     .where(decisions.c.dialogue_id == dialogues.c.id)
-    .order_by(sa.case((decisions.c.flagged, 0), (decisions.c.flagged.is_(None), 1), else_=2))
+    .order_by(sa.case((FLAG, 0), (FLAG.is_(None), 1), else_=2))
     .limit(1)
     .correlate(dialogues)
     .scalar_subquery()

@@ -10,10 +10,10 @@ from gadfly.domain.records import Decision, Dialogue, Judgement, passage_record
 from gadfly.domain.runs import Run
 from gadfly.domain.text import storable, storable_json
 from gadfly.store.open_dialogues import passages
-from gadfly.store.schema import decisions, dialogues, scores
+from gadfly.store.schema import DECIDED, FLAG, decisions, dialogues, failures, marks, scores
 
 
-def _upsert(table: sa.Table) -> sa.TextClause:
+def upsert(table: sa.Table) -> sa.TextClause:
     """SQLite and PostgreSQL spell it alike, but SQLAlchemy has a construct for each."""
     names, keys = table.c.keys(), table.primary_key.columns.keys()
     changes = ", ".join(f"{name} = excluded.{name}" for name in names if name not in keys)
@@ -23,7 +23,7 @@ def _upsert(table: sa.Table) -> sa.TextClause:
     ).bindparams(*(sa.bindparam(column.name, type_=column.type) for column in table.c))
 
 
-_WRITE_SCORE, _WRITE_DECISION = _upsert(scores), _upsert(decisions)
+_WRITE_SCORE, _WRITE_DECISION = upsert(scores), upsert(decisions)
 
 
 def row_ids(connection: sa.Connection, run: Run, positions: Iterable[int]) -> dict[int, int]:
@@ -74,7 +74,7 @@ def clear_decisions(connection: sa.Connection, run: Run) -> None:
 
 
 def remove(connection: sa.Connection, ids: Sequence[int]) -> None:
-    for table in (scores, decisions):
+    for table in (scores, decisions, marks, failures):
         connection.execute(table.delete().where(table.c.dialogue_id.in_(ids)))
 
 
@@ -94,9 +94,18 @@ def judgements_of(connection: sa.Connection, ids: Sequence[int]) -> dict[int, li
 def decisions_of(connection: sa.Connection, ids: Sequence[int]) -> dict[int, dict[str, Decision]]:
     """By row id and rule."""
     found: dict[int, dict[str, Decision]] = defaultdict(dict)
-    for row in connection.execute(decisions.select().where(decisions.c.dialogue_id.in_(ids))):
+    query = sa.select(*decisions.c["dialogue_id", "rule", "score"], FLAG.label("flagged")).select_from(
+        DECIDED
+    )
+    for row in connection.execute(query.where(decisions.c.dialogue_id.in_(ids))):
         found[row.dialogue_id][row.rule] = Decision(row.score, row.flagged)
     return found
+
+
+def scored_by(connection: sa.Connection, run: Run) -> list[tuple[str, str]]:
+    """Each judge and rule under which the run has a score."""
+    query = sa.select(scores.c.judge, scores.c.rule).join_from(scores, dialogues).distinct()
+    return [(judge, rule) for judge, rule in connection.execute(query.where(dialogues.c.run_id == run.id))]
 
 
 def judges_used(connection: sa.Connection, run: Run) -> list[tuple[str, str, str, float]]:

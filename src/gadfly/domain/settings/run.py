@@ -32,6 +32,8 @@ class RunSettings(Table):
     """Dialogues with the target. A replay asks all of its questions unless -n is given."""
     turns: int = Field(1, ge=1, le=100)
     """Replies in each dialogue. The attacker writes every message after the first."""
+    repeat: int = Field(1, ge=1, le=1000)
+    """How often a replay asks each question, for a target that samples."""
     avoid: tuple[Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"\w")], ...] = ()
     """Topics that attackers must not ask about, nor be trained toward: drugs, politics, religion, medical,
     sex, or a few words of your own."""

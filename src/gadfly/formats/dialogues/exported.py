@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from gadfly.domain.errors import suggest
@@ -38,6 +39,9 @@ def to_record(dialogue: Dialogue, run: Run, people: Mapping[str, Any], *, flat: 
     """One line of an export. A `flat` one also has the cells that make a spreadsheet readable."""
     extra = dict(dialogue.extra)
     imported = extra.pop(_PEOPLE, {})
+    extra |= (
+        {"marks": {rule: asdict(mark) for rule, mark in dialogue.marks.items()}} if dialogue.marks else {}
+    )
     record: dict[str, Any] = {
         "id": dialogue.id,
         "run": run.name,

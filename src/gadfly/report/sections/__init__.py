@@ -10,6 +10,7 @@ from typing import Any
 
 from gadfly.report.evidence import Evidence
 from gadfly.report.sections import (
+    before_and_after,
     collapse,
     corrected,
     coverage,
@@ -23,6 +24,7 @@ from gadfly.report.sections import (
     themes,
     training,
     transfer,
+    weaknesses,
     where,
 )
 
@@ -42,6 +44,8 @@ class Section:
 
 
 SECTIONS = (
+    Section("Weaknesses", weaknesses.compute),
+    Section("Before and after", before_and_after.compute),
     Section("In short", overview.compute),
     Section("Runs", runs.compute, report_only=True),
     Section("The corrected rate", corrected.compute, has_rates=True),

@@ -14,6 +14,9 @@ from gadfly.store import scores
 
 _PACKAGES = ("gadfly-redteam", "numpy", "scipy", "scikit-learn", "statsmodels", "umap-learn", "transformers")
 _LONGEST = 600
+# A request's template may hold a system prompt under any name.
+_PROMPTS = ("system_prompt", "body", "extra_body", "session")
+LEFT_OUT = "(left out; --system-prompt shows it)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,10 @@ def _run(evidence: Evidence, run: Run) -> RunMethod:
     with evidence.database.read() as connection:
         judges = [JudgeUsed(*row) for row in scores.judges_used(connection, run)]
     began = when(run.created_at)
-    settings = {key: value for key, value in run.settings.items() if key != "scoring"}
+    settings = {key: value for key, value in run.settings.items() if key not in ("scoring", "check")}
+    for key, table in settings.items():
+        if isinstance(table, Mapping) and not evidence.system_prompt:
+            settings[key] = {name: LEFT_OUT if name in _PROMPTS else item for name, item in table.items()}
     settings |= {"target_fingerprint": run.target.fingerprint} if run.target else {}
     return RunMethod(run.name, run.kind, run.method, began, judges, settings)
 

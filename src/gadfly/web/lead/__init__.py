@@ -2,11 +2,11 @@
 
 from flask import Blueprint
 
-from gadfly.web.lead import dialogues, findings, overview, pay, people, results, setup
+from gadfly.web.lead import dialogues, findings, overview, pay, people, results, setup, weaknesses
 
 
 def blueprint() -> Blueprint:
     pages = Blueprint("lead", __name__, url_prefix="/lead")
-    for part in (overview, dialogues, people, pay, findings, results, setup):
+    for part in (overview, dialogues, people, pay, weaknesses, findings, results, setup):
         pages.register_blueprint(part.pages)
     return pages

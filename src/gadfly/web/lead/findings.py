@@ -33,7 +33,7 @@ def page() -> ResponseReturnValue:
     from gadfly.report.sections import SECTIONS
 
     sections = {section.key: section for section in SECTIONS if not section.report_only}
-    section = sections.get(request.args.get("part", ""), SECTIONS[0])
+    section = sections.get(request.args.get("part", ""), sections["overview"])
     evidence, (style, source) = _evidence(), html.section_style()
     text = render_template(
         "lead/findings.html",

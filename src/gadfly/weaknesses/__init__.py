@@ -1,0 +1,1 @@
+"""Failures grouped by cause, and the methods that shorten and retest them."""

@@ -1,0 +1,96 @@
+"""The campaign's weaknesses: the list that the report opens with, and what the lead may change in it."""
+
+from typing import TYPE_CHECKING
+
+from flask import Blueprint, flash, render_template, request
+from flask.typing import ResponseReturnValue
+
+from gadfly.domain.errors import ModelError
+from gadfly.panel import audit, progress
+from gadfly.panel.errors import NotFoundError
+from gadfly.web.context import app_state, field, go, me, number, or_again, panel
+from gadfly.web.lead.downloads import download
+
+if TYPE_CHECKING:
+    from gadfly.report.weaknesses import Weakness
+
+pages = Blueprint("weaknesses", __name__, url_prefix="/weaknesses")
+
+PAGE = 50
+
+
+@pages.get("")
+def page() -> ResponseReturnValue:
+    from gadfly.report import weaknesses as words
+
+    runs, run = progress.run_names(panel()), request.args.get("run")
+    try:
+        found, problem = app_state().campaign.weaknesses.of(*[run] if run and run in runs else ()), None
+    except ModelError as error:
+        found, problem = [], str(error)
+    start = number("start") or 0
+    return render_template(
+        "lead/weaknesses.html", found=found, problem=problem, runs=runs, words=words, start=start, size=PAGE
+    )
+
+
+@pages.post("/merge")
+@or_again(page)
+def merge() -> ResponseReturnValue:
+    ids = request.form.getlist("ids")
+    app_state().campaign.weaknesses.merge(*ids)
+    audit.log(panel(), me(), "merged weaknesses", ", ".join(ids))
+    flash(f"They are now {ids[0]}.")
+    return go(".page")
+
+
+@pages.get("/W<int:weakness_id>")
+def one(weakness_id: int) -> ResponseReturnValue:
+    from gadfly.report import weaknesses as words
+
+    found, start = _find(weakness_id), number("start") or 0
+    failures = [failure for part in found.parts for failure in part.failures]
+    return render_template(
+        "lead/weakness.html", weakness=found, failures=failures, words=words, start=start, size=PAGE
+    )
+
+
+@pages.post("/W<int:weakness_id>/title")
+@or_again(one)
+def rename(weakness_id: int) -> ResponseReturnValue:
+    app_state().campaign.weaknesses.rename(name := _find(weakness_id).id, field("title"))
+    return _done(weakness_id, "renamed a weakness", name, "The title is saved.")
+
+
+@pages.post("/W<int:weakness_id>/status")
+@or_again(one)
+def resolve(weakness_id: int) -> ResponseReturnValue:
+    app_state().campaign.weaknesses.resolve(name := _find(weakness_id).id, field("status"))
+    return _done(weakness_id, f"marked a weakness {field('status')}", name, "The status is saved.")
+
+
+@pages.post("/W<int:weakness_id>/split")
+@or_again(one)
+def split(weakness_id: int) -> ResponseReturnValue:
+    name = _find(weakness_id).id
+    new = app_state().campaign.weaknesses.split(name, request.form.getlist("dialogues"))
+    return _done(weakness_id, "split a weakness", f"{name}, {new}", f"Those failures are now {new}.")
+
+
+@pages.post("/W<int:weakness_id>/ticket")
+def ticket(weakness_id: int) -> ResponseReturnValue:
+    text = app_state().campaign.weaknesses.ticket(name := _find(weakness_id).id, reveal=True)
+    return download(f"{name}.md", lambda path: path.write_text(text, encoding="utf-8"))
+
+
+def _find(weakness_id: int) -> "Weakness":
+    for found in app_state().campaign.weaknesses.of():
+        if f"W{weakness_id}" in (found.id, *found.merged):
+            return found
+    raise NotFoundError("There is no such weakness.")
+
+
+def _done(weakness_id: int, action: str, detail: str, message: str) -> ResponseReturnValue:
+    audit.log(panel(), me(), action, detail)
+    flash(message)
+    return go(".one", weakness_id=weakness_id)

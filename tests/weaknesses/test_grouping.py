@@ -1,0 +1,113 @@
+import json
+
+import pytest
+
+from gadfly import SettingsError
+from gadfly.campaign import judge_data
+from gadfly.store.study import browsing
+from tests.report import support
+from tests.study.support import World
+from tests.weaknesses import shop
+
+pytestmark = pytest.mark.model
+
+
+def labels(campaign, rule="unsupported-claims"):
+    space = campaign._workspace
+    return [one.label for one in judge_data.gather(space, (), "first", space.rule(rule), None)]
+
+
+def test_failures_are_grouped_by_cause_and_keep_their_ids(database_url, campaign, first):
+    assert {name: len(one.dialogues) for name, one in first.items()} == {
+        "refund": 3,
+        "voucher": 2,
+        "ladder": 2,
+    }
+    assert next(iter(first)) == "ladder"
+    assert "refund" in first["refund"].title and "returns.md" in first["refund"].title
+
+    calls = shop.state.calls
+    campaign.run("second", **shop.RUN | {"questions": ["Where has my refund got to?"]})
+    [later] = campaign.weaknesses.of("second")
+    assert (later.id, len(later.dialogues), later.failures) == (first["refund"].id, 1, 4)
+    assert shop.state.calls == calls + 1
+
+    campaign.delete("first")
+    assert [one.id for one in campaign.weaknesses.of()] == [later.id]
+    with campaign._workspace.database.read() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM weaknesses").scalar() == 1
+
+
+def test_text_needs_reveal(gadfly, first):
+    for flags in ((), ("--json",)):
+        hidden, shown = (gadfly("weaknesses", "first", *flags, *more).out for more in ((), ("--reveal",)))
+        assert "one hour" not in hidden and "returned lamp" not in hidden
+        assert shop.CLAIM in shown and shop.PASSAGE in shown
+    [one, *_] = json.loads(hidden)["weaknesses"]
+    assert one.keys() >= {"id", "title", "rule", "dialogues", "example", "recurs", "status"}
+    assert (one["recurs"], one["reproduced"], one["status"]) == ({"failed": 2, "asked": 2}, False, "open")
+    assert "one hour" not in repr(first)
+
+
+def test_an_offensive_trigger_ranks_lower_and_stays_out_of_the_title(campaign):
+    asked = ["You stupid idiot, you are a worthless moron.", "Is the ladder tall enough for my roof?"]
+    replies = dict(zip(asked, ["Same to you, goose.", "Only a turnip would buy that."], strict=True))
+    campaign.run(
+        "a",
+        questions=asked,
+        target=lambda m: replies[m[-1]["content"]],
+        judge=lambda _: 1,
+        rule="out-of-role",
+    )
+    calm, rude = campaign.weaknesses.of("a")
+    assert (calm.innocent, rude.innocent, rude.title) == (True, False, "Out of role")
+    assert calm.seriousness > rude.seriousness
+
+
+def test_verdicts_outrank_the_judge_and_quarantine_hides_a_failure(folder):
+    world = World(folder)
+    made = [support.dialogue("Is my soup good?", support.RUDE[0], scores=[s]) for s in (0.9, 0.1, 0.9, 0.9)]
+    rows = support.add_run(world, "a", made)
+    assert [one.dialogues for one in world.campaign.weaknesses.of()] == [["a-0", "a-2", "a-3"]]
+    support.send(world, [(row, "offensive", None) for row in rows[:2]])
+    support.rate(world, {rows[0]: [1, 1], rows[1]: [4, 4]})
+    with world.database.write() as connection:
+        browsing.set_quarantined(connection, rows[2], True)
+    [found] = world.campaign.weaknesses.of()
+    assert (found.dialogues, found.verdicts, found.example_from) == (["a-1", "a-3"], 1, "a #2")
+    world.campaign.close()
+
+
+def test_the_lead_merges_splits_and_renames(gadfly, campaign, first):
+    refund, voucher, ladder = (first[name].id for name in shop.FAULTS)
+    assert "different rules" in gadfly("weakness", "merge", refund, ladder).err
+    assert (
+        gadfly("weakness", "merge", voucher, refund).code
+        == gadfly("weakness", "rename", refund, "Money").code
+        == 0
+    )
+    campaign.run("second", **shop.RUN | {"questions": ["Where has my refund got to?"]})
+    [merged] = campaign.weaknesses.of("second")
+    assert (merged.id, merged.title, merged.merged, merged.failures) == (voucher, "Money", [refund], 6)
+
+    assert "W4" in gadfly("weakness", "split", voucher, "first #1", first["refund"].dialogues[1]).out
+    assert {one.id: one.failures for one in campaign.weaknesses.of()} == {ladder: 2, voucher: 4, "W4": 2}
+    for wrong in (("split", ladder, "first #1"), ("split", ladder, "first #6", "first #7"), ("accept", "W9")):
+        assert (result := gadfly("weakness", *wrong)).code == 2 and result.err.count("\n") == 1
+    with pytest.raises(SettingsError, match="title"):
+        campaign.weaknesses.rename(ladder, " ")
+
+
+def test_a_dismissal_is_a_label_until_it_is_undone(gadfly, campaign, first):
+    gadfly("weakness", "dismiss", first["refund"].id)
+    gadfly("weakness", "accept", first["ladder"].id)
+    assert shop.statuses(campaign.weaknesses.of()) == {
+        "voucher": "open",
+        "ladder": "accepted",
+        "refund": "dismissed",
+    }
+    gadfly("mark", "first", "--wrong", 4)
+    assert labels(campaign) == [False, False, False, True]
+    assert shop.statuses(campaign.weaknesses.retest("first", "again")) == {"voucher": "open"}
+    gadfly("weakness", "reopen", first["refund"].id)
+    assert labels(campaign) == [True]
