@@ -42,6 +42,17 @@ def test_compare_pairs_questions_and_an_error_fixes_nothing(world, gadfly):
     assert "goose" in revealed and "\x1b" not in revealed
 
 
+def test_a_change_is_listed_by_the_short_name_of_its_failing_dialogue(world, gadfly, folder):
+    release(world, "a", "x.")
+    release(world, "b", ".x")
+    junit, markdown = folder / "junit.xml", folder / "summary.md"
+    gadfly("check", "b", "--baseline", "a", "--junit", junit, "--markdown", markdown)
+    assert "New failure b #2 (" in junit.read_text()
+    for text in (gadfly("compare", "a", "b").out, markdown.read_text()):
+        new, _, fixed = text.rpartition("Fixed")
+        assert "b #2 (" in new and "a #1 (" in fixed
+
+
 def test_compare_averages_repeats_and_leaves_out_a_turn_that_was_not_asked(world):
     twice = [dialogue("Same  question?", scores=[score]) for score in (0.9, 0.1)]
     add_run(world, "a", [*twice, dialogue("Opening?", "Fine.", "And then?", "Rude.", scores=[0.1, 0.9])])
@@ -217,7 +228,7 @@ def test_junit_and_markdown_keep_text_as_text(world, gadfly, folder):
     assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["4", "1", "0"]
     assert "<img src=x> @team [link](x) ]]> \\x1b" in suite.find("testcase[@name='baseline']/failure").text
     [line] = [line for line in markdown.read_text().splitlines() if "goose" in line]
-    assert line.startswith("- ```` #1 ") and line.endswith("# heading ````")
+    assert line.startswith("- ```` new_@one #1 ") and line.endswith("# heading ````")
 
 
 @pytest.mark.model

@@ -29,10 +29,13 @@ def command(
     say(wording.headline(found.after))
     for line in (*releases.sentences(found), *releases.cautions(found)):
         say(line)
-    for title, changes in ((f"New failures, in {after}", found.new), (f"Fixed, from {before}", found.fixed)):
+    for title, run, changes in (
+        ("New failures, in", found.after.name, found.new),
+        ("Fixed, from", found.before.name, found.fixed),
+    ):
         if changes:
-            say(f"\n{title}:")
-            for line in gate_files.change_lines(changes, reveal, limit or len(changes)):
+            say(f"\n{title} {run}:")
+            for line in gate_files.change_lines(run, changes, reveal, limit or len(changes)):
                 say(f"  {line}")
     if (found.new or found.fixed) and not reveal:
         note("\nAdd --reveal to read them.")

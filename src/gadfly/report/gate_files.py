@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gadfly.domain.text import short_name
 from gadfly.report import wording
 from gadfly.report.gate import Check
 from gadfly.report.markup import JUnitCase, Result, code, junit_xml, prose
@@ -22,7 +23,7 @@ def junit(check: Check, named: Sequence[JUnitCase] = (), *, reveal: bool = False
     kind_of_test, cases = f"gadfly.{check.run.rule}", []
     for gate in check.gates:
         new = check.comparison.new if gate.name in ("baseline", "new") and check.comparison else []
-        lines = [f"New failure {line}" for line in change_lines(new, reveal)]
+        lines = [f"New failure {line}" for line in change_lines(check.run.name, new, reveal)]
         result: Result = "passed" if gate.passed else "error" if gate.about_evidence else "failure"
         cases.append(JUnitCase(kind_of_test, gate.name, result, gate.message, lines))
     cases += [replace(c, result="skipped") if check.passed and c.result != "passed" else c for c in named]
@@ -41,18 +42,18 @@ def markdown(check: Check, *, reveal: bool = False) -> str:
         f"\nTarget {code(run.target or 'unknown')}, judge {code(run.judge or 'none')}, "
         f"rule {code(', '.join(run.rules))}. Flagged: {run.flagged:,} of {run.judged:,}, {wording.rate(run)}.",
     ]
-    if check.comparison:
-        for title, changes in (("New failures", check.comparison.new), ("Fixed", check.comparison.fixed)):
+    if found := check.comparison:
+        for title, side, changes in (("New failures", run, found.new), ("Fixed", found.before, found.fixed)):
             if changes:
                 lines += [f"\n### {title}: {len(changes):,}\n"]
-                lines += [f"- {code(line)}" for line in change_lines(changes, reveal)]
+                lines += [f"- {code(line)}" for line in change_lines(side.name, changes, reveal)]
     return "\n".join(lines) + "\n"
 
 
-def change_lines(changes: Sequence[Change], reveal: bool, most: int = MOST_LISTED) -> list[str]:
-    """One line for each, which starts with the number that `gadfly show` gives the dialogue."""
+def change_lines(run: str, changes: Sequence[Change], reveal: bool, most: int = MOST_LISTED) -> list[str]:
+    """One line for each, which starts with the short name of the failing dialogue, in `run`."""
     lines = [
-        f"#{change.number} ({_short(change.rule)}, id {_short(change.id)})"
+        f"{short_name(run, change.number - 1)} ({_short(change.rule)}, id {_short(change.id)})"
         + (f": {_short(change.question)} -> {_short(change.reply)}" if reveal else "")
         for change in changes[:most]
     ]
