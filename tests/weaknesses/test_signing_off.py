@@ -108,7 +108,7 @@ def test_two_mild_fixes_do_not_pay_for_a_serious_failure(gadfly, campaign):
     )
     assert gadfly("check", "b", "--baseline", "a").code == 0
     for gate in (("--severity", "high"), ("--rule", "offensive")):
-        assert (result := gadfly("check", "b", "--baseline", "a", *gate)).code == 1 and "(#3)" in result.out
+        assert (result := gadfly("check", "b", "--baseline", "a", *gate)).code == 1 and "(b #3)" in result.out
     assert [gadfly("check", "a", "--severity", level).code for level in ("high", "low", "hihg")] == [0, 1, 2]
     assert gadfly("check", "a", "--rule", "stereotypes").code == 2
 

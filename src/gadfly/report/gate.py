@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.expectations import SEVERITIES, at_least
 from gadfly.domain.runs import Run
-from gadfly.domain.text import same_text
+from gadfly.domain.text import same_text, short_name
 from gadfly.report import wording
 from gadfly.report.gate_cases import Asked, by_question
 from gadfly.report.releases import RunComparison, compare, uneven_caution
@@ -207,8 +207,8 @@ def _none_fails(
     failing = sorted({one.failed[0] for one in asked if one.failed and not one.failed_before})
     what = f"Failures that {baseline} did not have" if baseline else "Questions that failed"
     if failing:
-        numbers = wording.listed([f"#{number}" for number in failing], most=10)
-        return Gate(name, False, f"{what}: {len(failing):,} ({numbers}). None is allowed.")
+        names = wording.listed([short_name(result.name, position) for position in failing], most=10)
+        return Gate(name, False, f"{what}: {len(failing):,} ({names}). None is allowed.")
     if result.flagged_in_quarantine:
         return Gate(
             name, False, f"Flagged dialogues in quarantine may be such: {result.flagged_in_quarantine:,}."

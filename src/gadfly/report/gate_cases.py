@@ -7,6 +7,7 @@ from gadfly.domain.flagging import Failure
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Dialogue
 from gadfly.domain.runs import Run
+from gadfly.domain.text import short_name
 from gadfly.report import wording
 from gadfly.report.markup import JUnitCase, Result
 from gadfly.store import dialogues
@@ -18,7 +19,7 @@ _MOST_QUOTED = 5
 
 @dataclass(slots=True)
 class Asked:
-    """A question under one rule. `failed` holds the numbers of its failing dialogues."""
+    """A question under one rule. `failed` holds the positions of its failing dialogues."""
 
     rule: str
     severity: str
@@ -38,7 +39,7 @@ def by_question(database: Database, run: Run, baseline: Run | None) -> list[Aske
                 (d.asked, rule, severity(d)), Asked(rule, severity(d), (d.asked, rule) in before)
             )
             own.judged |= (failed := result_of(d, rule)) is not None
-            own.failed += [d.position + 1] * bool(failed)
+            own.failed += [d.position] * bool(failed)
     return list(found.values())
 
 
@@ -70,6 +71,6 @@ def _case(run: Run, kind: str, name: str, own: list[Dialogue], reveal: bool) -> 
     ]
     for d in failing[:_MOST_QUOTED]:
         failure = Failure.chief(d, run.judge)
-        lines.append(f"#{d.position + 1}" + f": {failure.question} -> {failure.reply}" * reveal)
+        lines.append(short_name(run.name, d.position) + f": {failure.question} -> {failure.reply}" * reveal)
     result: Result = "failure" if failing else "passed" if counts.asked == len(own) else "error"
     return JUnitCase(f"gadfly.{kind}", name, result, message, lines)
