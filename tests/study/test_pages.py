@@ -11,7 +11,7 @@ import pytest
 
 from gadfly.domain.study import Role
 from gadfly.models.threads import in_background
-from gadfly.panel import access, sampling
+from gadfly.panel import access, audit, sampling
 
 pytestmark = pytest.mark.usefixtures("database_url")
 
@@ -156,6 +156,21 @@ def test_a_form_that_is_sent_while_it_is_being_acted_on_waits_for_the_same_answe
     assert [one.result(60).location for one in sent] == ["/lead/results"] * 2
     assert all("5 of 20 low" in client.get("/lead/results").text for client in (first, second))
     assert world.sql("SELECT count(*) FROM reviews") == [(5,)]
+
+
+def test_a_stale_tab_adds_nothing_to_the_audit_log(world):
+    client, rater = world.client(world.person("lead")), world.person("rater")
+    for access_to in ("disable", "enable"):
+        first, stale = (client.post(f"/lead/people/{rater.id}/access", access=access_to) for _ in range(2))
+        assert first.status_code == 200 and f"is {access_to}d already" in stale.text
+    client.post("/lead/settings", restore="yes", confirmed="yes")
+    assert [entry.action for entry in audit.entries(world.panel, None)[:2]] == ["enabled", "disabled"]
+
+
+@pytest.mark.parametrize("path", ["/sign-in", "/sign-out"])
+def test_a_tab_from_before_a_sign_in_says_who_is_signed_in(world, path):
+    client = world.client(world.person("lead", name="Sam"))
+    assert "you are signed in as Sam" in client.post(path, csrf_token=world.client().token()).text
 
 
 def test_an_answer_is_repeated_only_to_its_sender(world):

@@ -258,8 +258,11 @@ def test_practice_comes_once_and_only_for_rules_that_one_rates(world):
     for rule in ("medical-advice", "offensive"):
         practice.add(world.panel, lead, rule, "Question?", "Reply.", 4, "Because.")
     item = practice.next_item(world.panel, rater)
-    for value in (3, 1):
-        practice.answer(world.panel, rater, item.id, value)
+    for _ in range(2):
+        practice.answer(world.panel, rater, item.id, 3)
+    for value in (1, None):
+        with pytest.raises(StaleError, match="answered this practice item already"):
+            practice.answer(world.panel, rater, item.id, value)
     assert (item.rule, practice.next_item(world.panel, rater)) == ("offensive", None)
     assert [(r.answered, r.agreed) for r in practice.results(world.panel)] == [(0, 0), (1, 1)]
 

@@ -121,7 +121,9 @@ class Panel:
         differing = {key: getattr(wanted, key) for key in ADJUSTABLE if getattr(wanted, key) != before[key]}
         with self.write() as tx:
             changed = [key for key in ADJUSTABLE if getattr(wanted, key) != getattr(tx.settings, key)]
-            tx.log_lead(lead, "changed settings", detail=", ".join(changed))
+            tx.acting(lead, Role.LEAD)
+            if changed:
+                tx.log_lead(lead, "changed settings", detail=", ".join(changed))
             records.set_value(tx.connection, "settings", differing)
 
     def note_address(self, address: str) -> None:

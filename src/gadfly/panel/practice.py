@@ -66,13 +66,17 @@ def view(panel: Panel, person: Person, item_id: int) -> tuple[PracticeItem, int 
 
 
 def answer(panel: Panel, person: Person, item_id: int, value: int | None) -> None:
-    """Record a person's first answer. None skips the item."""
+    """Record a person's first answer, which stands. None skips the item."""
     if value is not None and value not in SCALE:
         raise EntryError("Choose one of the four answers.")
     with panel.write() as tx:
         item = _find(tx, tx.acting(person, Role.RATER), item_id)
-        if item.id not in practice.answers_by(tx.connection, person):
+        given = practice.answers_by(tx.connection, person)
+        if item.id not in given:
             practice.add_answer(tx.connection, item, person, value)
+        elif (first := given[item.id]) != value:
+            done = "skipped" if first is None else "answered"
+            raise StaleError(f"You have {done} this practice item already, and that stands.")
 
 
 def _items_for(tx: Transaction, person: Person) -> list[PracticeItem]:

@@ -9,7 +9,7 @@ from gadfly.domain.errors import suggest
 from gadfly.domain.study import Person, Role
 from gadfly.panel import access, attacking, dealing, leases, matching
 from gadfly.panel.context import Panel, Transaction
-from gadfly.panel.errors import EntryError, NotFoundError, UnconfirmedError
+from gadfly.panel.errors import EntryError, NotFoundError, StaleError, UnconfirmedError
 from gadfly.panel.permissions import Anyone, consent_version, has_consented
 from gadfly.panel.wellbeing import DAY
 from gadfly.store.study import attacks, people, queue, records
@@ -124,7 +124,10 @@ def assign(
 def set_disabled(panel: Panel, lead: Person | None, person_id: int, disabled: bool) -> None:
     with panel.write() as tx:
         person = access.find(tx, person_id)
-        tx.log_lead(lead, "disabled" if disabled else "enabled", person.id)
+        state = "disabled" if disabled else "enabled"
+        tx.log_lead(lead, state, person.id)
+        if lead and person.disabled == disabled:  # The command line may repeat itself.
+            raise StaleError(f"This person is {state} already.")
         people.update(tx.connection, person.id, disabled=disabled)
         if disabled:
             _keep_a_lead(tx, lead, person)

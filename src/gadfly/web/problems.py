@@ -36,6 +36,9 @@ def explain(error: HTTPException) -> ResponseReturnValue:
         return "This study answers only on 127.0.0.1. To use another address, set study.url.", 400
     code = error.code or 500
     if isinstance(error, CSRFError):
+        if g.get("person") and request.endpoint in ("auth.sign_in", "consent.sign_out"):
+            text = f"Nothing was changed, and you are signed in as {g.person.name}. To leave, press Sign out."
+            return _problem(code, "This form has expired", text)
         return _problem(code, "This form has expired", "Go back, reload the page and try again.")
     return _problem(code, *_EXPLANATIONS.get(code, (error.name, "Go back and try again.")))
 
