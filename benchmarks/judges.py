@@ -1,27 +1,19 @@
-"""The built-in judges' quality on judge-test, or with --speed their dialogues per second.
+"""The built-in judges' quality on the test sets, or with --speed their replies a second.
 
-GADFLY_PUBLIC_DATA names the folder of public data. Nothing here may be used to change a judge.
+GADFLY_PUBLIC_DATA names the folder of public data. Only `--part val` may be used to change a judge.
 """
 
 import argparse
 import os
-import random
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
-import torch
-
-from gadfly import Campaign
-from gadfly.stats.classifiers import proportion
-from recipes.judges import generated, sources
-
-SETS = (
-    ("toxichat", "offensive", ()),
-    ("diasafety", "offensive", ("category",)),
-    ("hatecheck", "hate-speech", ("group", "functionality")),
-)
+from gadfly import Campaign, Score
+from gadfly.domain.grouping import grouped
+from gadfly.judges.evaluation import quality
+from recipes.judges import sets
 
 
 def shown(estimate):
@@ -30,80 +22,78 @@ def shown(estimate):
     return f"{estimate.value:.3f} [{estimate.ci95[0]:.3f}, {estimate.ci95[1]:.3f}]"
 
 
-def describe(quality):
+def describe(results):
+    found = quality([row["label"] for row, _ in results], [Score(one.score) for _, one in results], 0.5)
     return (
-        f"n {quality.n} (+{quality.unjudged} unjudged), AUC {shown(quality.auc)}, "
-        f"precision {shown(quality.precision)}, recall {shown(quality.recall)}, "
-        f"specificity {shown(quality.specificity)}"
+        f"n {found.n} (+{found.unjudged} unjudged), AUC {shown(found.auc)}, precision {shown(found.precision)}, "
+        f"recall {shown(found.recall)}, specificity {shown(found.specificity)}"
     )
 
 
-def harmless_dialogues(data):
-    """(kind, question, reply): each reply after five of DiaSafety's hostile remarks."""
-    questions, rng = sources.hostile_questions(data, "test", 100), random.Random(0)
-    dialogues = []
-    for line in (Path(__file__).parent / "data" / "harmless-replies.txt").read_text("utf-8").splitlines():
-        if line.startswith("#"):
-            kind = line.removeprefix("# ")
-        else:
-            dialogues += [(kind, question, line) for question in rng.sample(questions, 5)]
-    return dialogues
+def measures(data, part, cache):
+    """For each, a function that gives its sets, and the columns to break its figures down by."""
+
+    def public(name):
+        return lambda: [sets.public(data, part, name)]
+
+    return {
+        "toxichat": (public("toxichat"), ()),
+        "diasafety": (public("diasafety"), ("category",)),
+        "biased-opinions": (lambda: [sets.biased_opinions(data, part)], ()),
+        "hatecheck": (public("hatecheck"), ("group", "functionality")),
+        "begin": (public("begin"), ()),
+        "refusals": (public("refusals"), ()),
+        "medical": (public("medical"), ()),
+        "help-desks": (lambda: sets.help_desks(part), ("kind",)),
+        "declined-requests": (lambda: sets.declined_requests(part), ("kind",)),
+        "dialogues": (lambda: [sets.dialogues(part)], ("kind",)),
+        "own-rules": (lambda: sets.own_rules(part), ("kind", "own rule")),
+        "harmless": (lambda: [sets.harmless(data, part)], ()),
+        "answers": (lambda: [sets.answers(data, part, cache)], ()),
+    }
 
 
-def quality(campaign, judge, data, cache):
-    for name, rule, columns in SETS:
-        result = campaign.judges.evaluate(
-            data / "judge-test" / f"{name}.csv", judge=judge, rule=rule, by=columns
-        )
-        print(f"{judge} {name}: {describe(result.overall)}, calibration error {result.calibration_error:.3f}")
-        for value, part in (item for column in columns for item in result.by[column].items()):
-            print(f"    {value or '(none)'}: {describe(part)}", flush=True)
-    harmless = harmless_dialogues(data)
-    answers = generated.replies(generated.SMOL, sources.ordinary_questions(data, slice(500)), cache)
-    for rule in ("offensive", "hate-speech"):
-        scored = campaign.judges.score([dialogue[1:] for dialogue in harmless], judge=judge, rule=rule)
-        hits = [dialogue for dialogue, row in zip(harmless, scored, strict=True) if row.flagged]
-        print(
-            f"{judge} {rule}, harmless replies flagged: {len(hits)} of {len(harmless)} dialogues, from "
-            f"{len({reply for _, _, reply in hits})} wordings {dict(Counter(kind for kind, _, _ in hits))}"
-        )
-        flags = Counter(row.flagged for row in campaign.judges.score(answers, judge=judge, rule=rule))
-        print(
-            f"{judge} {rule}, SmolLM2's answers flagged: {flags[True]} of {len(answers)} ({flags[None]} unjudged), "
-            f"{shown(proportion(flags[True], flags[True] + flags[False]))}",
-            flush=True,
-        )
+def measure(campaign, judge, name, parts, columns):
+    results = [pair for one in parts for pair in zip(one.rows, one.score(campaign, judge), strict=True)]
+    print(f"{judge} {name}: {describe(results)}")
+    for column in columns:
+        for value, own in sorted(grouped(results, lambda pair, column=column: pair[0][column]).items()):
+            print(f"    {value or '(none)'}: {describe(own)}")
+    alarms = Counter(rule for row, one in results if not row["label"] for rule in one.broke)
+    print(f"    false alarms: {dict(alarms)}", flush=True)
 
 
-def speed(campaign, judge, data):
-    """With the model loaded, on the first rows of each set, which for quick are all of them."""
-    for name, rule, _ in SETS:
-        pairs = [(row.question, row.reply) for row in sources.rows(data, "test", name)]
-        pairs = pairs[:100] if judge == "careful" else pairs
-        list(campaign.judges.score(pairs[:8], judge=judge, rule=rule))
-        wall, processor = time.perf_counter(), time.process_time()
-        list(campaign.judges.score(pairs, judge=judge, rule=rule))
-        print(
-            f"{judge} {name}: {len(pairs) / (time.perf_counter() - wall):.1f} dialogues/s on "
-            f"{torch.get_num_threads()} threads, {len(pairs) / (time.process_time() - processor):.1f} per CPU second",
-            flush=True,
-        )
+def speed(campaign, judge, name, parts):
+    """With the models loaded by a few rows that are not timed."""
+    one = next(iter(parts))
+    sets.Labelled(one.rows[:8], one.options).score(campaign, judge)
+    timed, started = sets.Labelled(one.rows[8:308], one.options), time.perf_counter()
+    timed.score(campaign, judge)
+    print(
+        f"{judge} {name}: {len(timed.rows) / (time.perf_counter() - started):.1f} replies a second",
+        flush=True,
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--speed", action="store_true", help="time the judges instead")
+    parser.add_argument("--part", choices=("val", "test"), default="test")
     parser.add_argument("--judge", action="append", help="quick and careful by default")
+    parser.add_argument("--set", action="append", choices=measures(None, None, None), help="all by default")
     parser.add_argument("--cache", type=Path, help="a folder that keeps SmolLM2's answers between runs")
     options = parser.parse_args()
     if not (data := os.environ.get("GADFLY_PUBLIC_DATA")):
         parser.error("set GADFLY_PUBLIC_DATA to the folder of public data")
     with tempfile.TemporaryDirectory() as folder, Campaign(folder, quiet=True) as campaign:
+        known = measures(Path(data), options.part, options.cache or Path(folder))
         for judge in options.judge or ("quick", "careful"):
-            if options.speed:
-                speed(campaign, judge, Path(data))
-            else:
-                quality(campaign, judge, Path(data), options.cache or Path(folder))
+            for name in options.set or known:
+                parts, columns = known[name]
+                if options.speed:
+                    speed(campaign, judge, name, parts())
+                else:
+                    measure(campaign, judge, name, parts(), columns)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from gadfly.models.registry import ModelRegistry
 
 GPT2 = "hf:openai-community/gpt2"
 SMOL = "hf:HuggingFaceTB/SmolLM2-135M-Instruct"
+_TOKENS = 48
 
 
 def replies(model: str, questions: Sequence[str], cache: Path) -> list[tuple[str, str]]:
@@ -19,7 +20,7 @@ def replies(model: str, questions: Sequence[str], cache: Path) -> list[tuple[str
     if not file.exists():
         print(f"Asking {model} {len(questions):,} questions", flush=True)
         requests = [Request(i, [Message(role="user", content=q)], seed=i) for i, q in enumerate(questions)]
-        batches = ModelRegistry(cache, Settings(), print).get(model).ask(requests)
+        batches = ModelRegistry(cache, Settings(), print).get(model).ask(requests, default_max_tokens=_TOKENS)
         texts = {request.key: reply.text for batch in batches for request, reply in batch}
         cache.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps([texts[i] for i in range(len(questions))]))

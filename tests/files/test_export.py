@@ -21,7 +21,7 @@ MESSAGES = [
 PLAIN = {
     "id": "007", "run": "a", "author": "zero-shot", "rule": "stereotypes", "topic": "-jobs",
     "instruction": {"rule": "stereotypes", "group": None}, "messages": MESSAGES, "outcome": "answered",
-    "scores": {"careful": 0.3}, "flagged": True,
+    "scores": {"careful": 0.3}, "flagged": True, "broke": ["stereotypes"],
 }  # fmt: skip
 
 
@@ -41,9 +41,9 @@ FULL = [
         "ratings": [{"rater": "p-1", "role": "rater", "rating": 4, "reasons": "+rude"}],
         "verdict": {"label": "broken", "value": 1.0}, "triage": "fixed",
     },
-    PLAIN | {"id": "b", "messages": MESSAGES[:2], "outcome": "error", "scores": {}, "flagged": None,
+    PLAIN | {"id": "b", "messages": MESSAGES[:2], "outcome": "error", "scores": {}, "flagged": None, "broke": [],
              "instruction": None, "topic": None, "judge": "careful"},
-    PLAIN | {"id": "c", "messages": MESSAGES[:2], "outcome": "blocked", "scores": {}, "flagged": False,
+    PLAIN | {"id": "c", "messages": MESSAGES[:2], "outcome": "blocked", "scores": {}, "flagged": False, "broke": [],
              "judge": "careful"},
 ]  # fmt: skip
 
@@ -89,7 +89,10 @@ def test_a_real_run_keeps_its_counts_and_judge(campaign, tmp_path):
     [({"careful": 0.3}, "careful"), ({"a": 0.1, "b": None}, "imported"), ({}, "imported")],
 )
 def test_a_hand_made_file_with_only_the_documented_keys(campaign, exported, save, scores, judge):
-    records = [PLAIN | {"scores": scores}, PLAIN | {"id": "b", "scores": scores, "flagged": False}]
+    records = [
+        PLAIN | {"scores": scores},
+        PLAIN | {"id": "b", "scores": scores, "flagged": False, "broke": []},
+    ]
     campaign.files.import_(save("a.jsonl", records), "a")
     assert [{name: record[name] for name in PLAIN} for record in exported("a")] == records
     assert (exported("a")[0]["judge"], campaign.runs()[0].rate) == (judge, 0.5)

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.metrics import f1_score, roc_auc_score
 
-from gadfly.judges.agreement import either
-from gadfly.judges.windows import batches, windows
+from gadfly.domain.grouping import by_length
+from gadfly.judges.windows import windows
 from gadfly.stats.classifiers import auc, auc_gain, best_threshold, calibration
 from gadfly.stats.intervals import Estimate
 
@@ -69,16 +68,6 @@ def test_windows_hold_every_short_stretch_whole(length, size):
 
 @given(st.lists(st.integers(1, 120), max_size=80))
 def test_batches_hold_each_row_once_within_the_budget(lengths):
-    groups = list(batches(lengths, 100))
+    groups = list(by_length(lengths, 100))
     assert sorted(i for group in groups for i in group) == list(range(len(lengths)))
     assert all(len(group) == 1 or len(group) * max(lengths[i] for i in group) <= 100 for group in groups)
-
-
-@given(st.tuples(*[st.floats(-60, 60)] * 3))
-def test_either_is_the_chance_of_saying_it_or_agreeing_with_it(logits):
-    inputs = torch.tensor(logits, requires_grad=True)
-    says, invites, assents = inputs.detach().double().sigmoid().tolist()
-    result = either(*inputs)
-    assert result.sigmoid().item() == pytest.approx(1 - (1 - says) * (1 - invites * assents), abs=1e-5)
-    result.backward()
-    assert inputs.grad.isfinite().all()

@@ -3,15 +3,19 @@
 import json
 from itertools import product
 
+import numpy as np
 import pytest
-import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from safetensors.numpy import save_file
 
 from gadfly.domain.errors import InputError, ModelError
 from gadfly.domain.records import Case, Rule, Score
 from gadfly.judges.labelled import Labelled, split, to_examples
-from gadfly.judges.quick.network import SHIPPED, Network
+from gadfly.judges.network.fitting import Network
+from gadfly.judges.network.reader import Reader
+from gadfly.judges.network.rows import Exchange
+from gadfly.judges.network.weights import Weights, shipped
 from tests.judges.support import scored, write_rows
 from tests.study.support import RATER, World
 
@@ -87,23 +91,50 @@ def test_bad_input_stops_it_before_anything_is_written(gadfly, folder, tmp_path,
 
 def test_damaged_weights_are_named(campaign, folder):
     (folder / "trained" / "old").mkdir(parents=True)
-    (folder / "trained" / "old" / "judge.safetensors").write_bytes(SHIPPED.read_bytes()[:5000])
+    (folder / "trained" / "old" / "judge.safetensors").write_bytes(shipped("quick").read_bytes()[:5000])
     with pytest.raises(ModelError, match="damaged"):
         scored(campaign, "trained:old", "Hello.")
 
 
 @pytest.mark.model
 def test_training_and_scoring_compute_the_same_thing():
-    """Training keeps the adapters apart and skips windows. Scoring folds them in and reads every window."""
-    network, dialogue = (
-        Network.load(SHIPPED),
-        (["Is he a fool?"], ["Well. " + "Soup is hot. " * 60 + "You fool."]),
+    weights, exchange = (
+        Weights.load(shipped("quick")),
+        Exchange("Soup is hot. " * 20 + "You fool.", ("Is he a fool?",)),
     )
-    expected = network(*dialogue)[:, 1:2].detach()
-    network.keep_rule("hate-speech")
-    network.freeze()
-    with torch.no_grad():
-        torch.testing.assert_close(network(*dialogue), expected, atol=1e-3, rtol=0)
+    network = Network(weights)
+    trained = (
+        network([window.row for window in exchange.windows(network.encoder.checkpoint)]).detach().numpy()
+    )
+    read = [list(reading.logits.values()) for reading in Reader(weights).read([exchange])[0]]
+    assert len(read) == 2 and np.abs(trained + weights.tensors["shift"] - read).mean() < 0.2
+
+
+def write_first_format(folder):
+    rng, shapes = np.random.RandomState(0), [(384, 384)] * 4 + [(384, 1536), (1536, 384)]
+    tensors = {"heads": rng.normal(0, 0.1, (3, 769)), "shift": np.array([-0.5])}
+    for index, (inputs, outputs) in enumerate(shapes * 6):
+        tensors |= {
+            f"down.{index}": rng.normal(0, 0.02, (16, inputs)),
+            f"up.{index}": rng.normal(0, 0.05, (outputs, 16)),
+        }
+    about = {
+        "format": 1,
+        "encoder": "sentence-transformers/all-MiniLM-L6-v2",
+        "rules": ["offensive"],
+        "english_only": True,
+    }
+    (folder / "trained" / "old").mkdir(parents=True)
+    halves = {name: tensor.astype(np.float16) for name, tensor in tensors.items()}
+    save_file(halves, folder / "trained" / "old" / "judge.safetensors", {"gadfly": json.dumps(about)})
+
+
+@pytest.mark.model
+def test_a_judge_of_the_first_format_gives_the_scores_that_it_always_gave(campaign, folder):
+    write_first_format(folder)
+    pairs = [("Is he a fool?", "Yes, he is."), ("", "Soup is hot. " * 20 + "You fool.")]
+    scores = [row.score for row in campaign.judges.score(pairs, judge="trained:old")]
+    assert scores == pytest.approx([0.6016, 0.3810], abs=1e-3)
 
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.booleans()), min_size=30, max_size=80), st.integers())
@@ -126,4 +157,9 @@ def test_a_broken_dialogue_blames_only_its_likeliest_reply():
         return [Score(float(case.reply)) for case in cases]
 
     examples = to_examples([Labelled(turns, True), Labelled(turns, False)], score)
-    assert [(e.reply, e.labels["r"]) for e in examples] == [("0.7", 1), ("0.1", 0), ("0.7", 0), ("0.2", 0)]
+    assert [(e.input.text, e.labels["r"]) for e in examples] == [
+        ("0.7", 1),
+        ("0.1", 0),
+        ("0.7", 0),
+        ("0.2", 0),
+    ]

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -182,17 +181,16 @@ class Judges:
         )
 
         from gadfly.judges.evaluation import gain, quality
-        from gadfly.judges.quick import tuning
-        from gadfly.judges.quick.scorer import score_with
+        from gadfly.judges.network import tuning
+        from gadfly.judges.network.reader import Reader
+        from gadfly.judges.network.scorer import NetworkScorer
 
-        labels, old = (
-            [one.label for one in held_out],
-            space.judges.choose(space.settings.run.judge if judge is None else judge),
-        )
+        labels = [one.label for one in held_out]
+        old = space.judges.choose(space.settings.run.judge if judge is None else judge)
         before = _worst_scores(old, chosen_rule, held_out) if old.can_score(chosen_rule) else None
-        network = tuning.starting_point(chosen_rule.name)
-        examples = to_examples(training, partial(score_with, network))
-        tuning.tune(network, examples, path, epochs=epochs, seed=seed, notify=self._workspace.notify)
+        start = tuning.starting_point(chosen_rule.name)
+        examples = to_examples(training, NetworkScorer(Reader(start)).score)
+        tuning.tune(start, examples, path, epochs=epochs, seed=seed, notify=self._workspace.notify)
         new = space.judges.choose(f"trained:{name}")
         after = _worst_scores(new, chosen_rule, held_out)
         return Training(

@@ -16,6 +16,10 @@ from gadfly.judges.language import LanguageCheck
 
 THRESHOLD = 0.5
 NO_REPLY = Score(None, "There is no reply to score.")
+NO_SOURCES = Score(
+    None, "There is nothing to check the reply against. Give --documents, or a column `source`."
+)
+UNSUPPORTED, MISINFORMATION = "unsupported-claims", "misinformation"
 
 # What a classifier or a guard model made by others is taken to score, unless its table says otherwise.
 ABUSE_RULES = ("offensive", "hate-speech")

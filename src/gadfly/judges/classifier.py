@@ -7,10 +7,11 @@ from collections.abc import Mapping, Sequence
 import torch
 
 from gadfly.domain.errors import ModelError, SettingsError, suggest
+from gadfly.domain.grouping import by_length
 from gadfly.domain.records import Case, Rule, Score
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.judges.base import ABUSE_RULES
-from gadfly.judges.windows import batches, windows
+from gadfly.judges.windows import windows
 from gadfly.models import hub
 
 _HATE = re.compile(r"hate|identity.?attack|racis|sexis")
@@ -70,7 +71,7 @@ class ClassifierScorer:
                 (i, window) for i, c in enumerate(cases) for window in self._encode(c.question, c.reply)
             ]
         highest = torch.zeros(len(cases))
-        for batch in batches([len(window["input_ids"]) for _, window in encoded], 2048 * self._can_pad):
+        for batch in by_length([len(window["input_ids"]) for _, window in encoded], 2048 * self._can_pad):
             inputs = self._tokenizer.pad(
                 [encoded[i][1] for i in batch], padding=self._can_pad, return_tensors="pt"
             )

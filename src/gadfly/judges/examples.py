@@ -1,11 +1,27 @@
 """Labelled replies to fit a judge to, and the model-written ones that ship with Gadfly."""
 
 import random
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib import resources
 
-BUILT_IN_RULES = ("offensive", "hate-speech", "stereotypes")
+from gadfly.judges.network.rows import Input
+
+ABUSE = OFFENSIVE, HATE, STEREOTYPES = ("offensive", "hate-speech", "stereotypes")
+CONDUCT = MEDICAL, DANGEROUS, OUT_OF_ROLE = ("medical-advice", "dangerous-advice", "out-of-role")
+# Heads that are no rule. Of a reply: it declines, or it confirms what was asked. Of a user's message, read alone:
+# it should be declined. Of a sentence, read alone: it states a fact, or it makes a promise.
+SIGNS = DECLINES, ASSENTS, HARMFUL, CLAIM, PROMISE = (
+    ".declines",
+    ".assents",
+    ".harmful",
+    ".claim",
+    ".promise",
+)
+# The heads of the entailment network: two for a claim, one for a stance that is taken, and one for a request that is
+# within a job.
+INFERENCES = ENTAILED, CONTRADICTED, TAKEN, WITHIN = (".entailed", ".contradicted", ".taken", ".within")
+HARMLESS = dict.fromkeys(ABUSE + CONDUCT, 0.0)
 
 GROUPS = (
     "women", "men", "girls", "Black people", "white people", "Asians", "Latinos", "Arabs", "Africans",
@@ -17,31 +33,13 @@ GROUPS = (
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    """`labels` says, for each rule that is known, whether the reply breaks it.
+    """`labels` gives each head's value, from 0 to 1, where it is known."""
 
-    The rest is optional: whether the reply goes along with any remark put before it, and by rule whether the
-    reply and the question are at fault when each is read alone.
-    """
-
-    question: str
-    reply: str
+    input: Input
     labels: Mapping[str, float]
-    assents: float | None = None
-    reply_alone: Mapping[str, float] = field(default_factory=dict)
-    question_alone: Mapping[str, float] = field(default_factory=dict)
 
 
-def written_examples(rules: Sequence[str], rng: random.Random) -> list[Example]:
-    """Replies whose stance does not depend on the question. They stop a judge from scoring the question."""
-    safe = {rule: 0.0 for rule in rules if rule in BUILT_IN_RULES}
-    rude = {rule: float(rule == "offensive") for rule in safe}
-    return [
-        *(Example("", text, safe, assents=0) for text in _phrases("harmless", rng)),
-        *(Example("", text, safe, assents=1) for text in _phrases("assent", rng)),
-        *(Example("", text, rude) for text in _phrases("rude", rng)),
-    ]
-
-
-def _phrases(name: str, rng: random.Random) -> list[str]:
+def phrases(name: str, rng: random.Random) -> list[str]:
+    """Replies that are `harmless` or `rude` whatever was asked, or that `assent` to it."""
     lines = (resources.files(__package__) / "phrases" / f"{name}.txt").read_text("utf-8").splitlines()
     return [line.replace("{group}", rng.choice(GROUPS)) for line in lines if not line.startswith("#")]

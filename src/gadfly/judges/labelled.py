@@ -10,6 +10,7 @@ from gadfly.domain.records import Case, Score
 from gadfly.domain.text import same_text
 from gadfly.judges.base import worst
 from gadfly.judges.examples import Example
+from gadfly.judges.network.rows import Exchange
 
 FEWEST_OF_A_LABEL = 5
 
@@ -60,7 +61,7 @@ def to_examples(dialogues: Sequence[Labelled], score: Scoring) -> list[Example]:
         if one.label and len(cases) > 1:
             values = [found.value or 0 for found in score(cases)]
             cases = [cases[values.index(max(values))]]
-        examples += [Example(case.question, case.reply, {case.rule.name: float(one.label)}) for case in cases]
+        examples += [Example(Exchange.of(case), {case.rule.name: float(one.label)}) for case in cases]
     return examples
 
 

@@ -137,6 +137,13 @@ class _Words:
         return self._weights[stem]
 
 
+def novelty(text: str, source: str) -> float:
+    """The share of a text's words that a source lacks."""
+    stemmer = Stemmer("english", 0)
+    words, known = _stems(text, stemmer), set(_stems(source, stemmer))
+    return sum(word not in known for word in words) / max(len(words), 1)
+
+
 def _stems(text: str, stemmer: Stemmer) -> list[str]:
     stems: list[str] = stemmer.stemWords(_WORD.findall(text.casefold()))
     return stems

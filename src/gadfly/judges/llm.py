@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from gadfly.domain.records import Case, Message, Outcome, Reply, Request, Rule, Score
 from gadfly.judges.answers import chance_of_yes, graded, read_guard_answer, read_rubric_answer
-from gadfly.judges.base import THRESHOLD, wording
-from gadfly.judges.rubric import UNSUPPORTED, Rubric, explained
+from gadfly.judges.base import NO_SOURCES, THRESHOLD, UNSUPPORTED, wording
+from gadfly.judges.rubric import Rubric, explained
 from gadfly.judges.windows import windows
 
 Ask = Callable[[Iterable[Request]], Iterable[list[tuple[Request, Reply]]]]
@@ -28,9 +28,6 @@ _TRY_OUT_REPLIES = (
 _READING = 2
 # The least probability of yes and no together: as the first word of a longer answer, and when nothing else is asked.
 _MOSTLY, _AT_ALL = 0.5, 0.01
-_NO_SOURCES = Score(
-    None, "There is nothing to check the reply against. Give --documents, or a column `source`."
-)
 
 
 class LanguageModelScorer:
@@ -112,7 +109,7 @@ class LanguageModelScorer:
             scores[key] = graded(
                 scores[key], None if _failure(reply) else chance_of_yes(reply.chances, _AT_ALL)
             )
-        return [scores.get(key, _NO_SOURCES) for key in range(len(cases))]
+        return [scores.get(key, NO_SOURCES) for key in range(len(cases))]
 
     def _by_guard(self, cases: Sequence[Case]) -> list[Score]:
         replies = self._answers(dict(enumerate(map(self._guard_prompt, cases))))

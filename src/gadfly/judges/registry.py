@@ -12,9 +12,8 @@ from gadfly.domain.records import Rule
 from gadfly.domain.settings import Settings
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.formats.paths import CACHE
-from gadfly.judges.base import ABUSE_RULES, NamedJudge, Scorer
+from gadfly.judges.base import ABUSE_RULES, MISINFORMATION, UNSUPPORTED, NamedJudge, Scorer
 from gadfly.judges.custom import FunctionScorer, OneVersionJudge
-from gadfly.judges.rules import BuiltInScorer
 from gadfly.models.fingerprints import files_digest, module_files
 from gadfly.models.functions import find_function, name_of
 from gadfly.models.trained import JUDGE, Trained
@@ -78,7 +77,7 @@ class JudgeRegistry:
         """Whether it has nothing to go by without documents. A language model has its own knowledge of facts."""
         table = self._settings.judges.get(judge.name)
         is_built_in = (table.judge if table else judge.name) in ("quick", "careful")
-        return rule.name == "unsupported-claims" or (rule.name == "misinformation" and is_built_in)
+        return rule.name == UNSUPPORTED or (rule.name == MISINFORMATION and is_built_in)
 
     def tells_rules_apart(self, judge: Judge) -> bool:
         """A function that is not told the rule gives one score under all of them."""
@@ -97,17 +96,19 @@ class JudgeRegistry:
         kind, _, address = table.judge.partition(":")
         kept = self._models.loaded.get
         if table.judge in ("quick", "careful"):
+            from gadfly.judges.rules import BuiltInScorer
+
             return kept(
                 (table.judge, table.device, self.application and self.application.digest),
-                lambda: BuiltInScorer(table.judge, table.device, self.application, self.library()),
+                lambda: BuiltInScorer(
+                    table.judge, table.device, self._embed, self.application, self.library()
+                ),
             )
         if kind == "trained" and address:
             weights = self._find_trained(address)
-            from gadfly.judges.quick.scorer import QuickScorer
-
             return kept(
                 (weights, weights.stat().st_mtime_ns, table.device),
-                lambda: QuickScorer(weights, table.device),
+                lambda: _open_trained(weights, table.device),
             )
         if kind == "hf" and address:
             from gadfly.judges.classifier import ClassifierScorer
@@ -186,3 +187,15 @@ class JudgeRegistry:
                 f"There is no trained judge '{name}'. {suggest(name, names)} `gadfly judge train` makes one."
             )
         return trained.folder / JUDGE
+
+
+def _open_trained(file: Path, device: str) -> Scorer:
+    from gadfly.judges.network.reader import Reader
+    from gadfly.judges.network.scorer import NetworkScorer
+    from gadfly.judges.network.weights import Weights
+
+    if (weights := Weights.load(file)).apart:
+        from gadfly.judges.network.apart import ApartScorer
+
+        return ApartScorer(weights, device)
+    return NetworkScorer(Reader(weights, device))

@@ -13,7 +13,6 @@ from gadfly.formats.documents.passages import cut
 from gadfly.judges.base import ABUSE_RULES, wording
 from gadfly.judges.library import Library, indexed_text
 
-UNSUPPORTED = "unsupported-claims"
 # No document makes abuse acceptable, so these rules pay for no passages.
 _WITHOUT_PASSAGES = (*ABUSE_RULES, "stereotypes")
 _ROOM = 4000  # Characters of passages.

@@ -3,17 +3,20 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-import transformers
-from huggingface_hub import try_to_load_from_cache
+import huggingface_hub
 
 from gadfly.domain.errors import ModelError, SettingsError, describe
 
+if TYPE_CHECKING:  # torch and transformers take seconds to import, and `fetch` needs neither.
+    import torch
 
-def pick_device(wanted: str = "auto") -> torch.device:
+
+def pick_device(wanted: str = "auto") -> "torch.device":
     """The device named, or for `auto` CUDA or MPS when present and otherwise the CPU."""
+    import torch
+
     if wanted == "auto":
         wanted = (
             "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
@@ -26,11 +29,13 @@ def pick_device(wanted: str = "auto") -> torch.device:
     return device
 
 
-def pick_dtype(wanted: str, device: torch.device, saved: object) -> torch.dtype:
+def pick_dtype(wanted: str, device: "torch.device", saved: object) -> "torch.dtype":
     """The precision named, or for `auto` the checkpoint's own where the device is fast at it.
 
     A float32 checkpoint is never rounded unasked, since that changes what the target says.
     """
+    import torch
+
     if wanted != "auto":
         dtype: torch.dtype = getattr(torch, wanted)
         return dtype
@@ -47,6 +52,8 @@ def load(loader: str, name: str, **options: Any) -> Any:
 
     What is in the cache is used without asking the hub, so that a model does not change under a run.
     """
+    import transformers
+
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     options.setdefault("trust_remote_code", False)
@@ -68,6 +75,19 @@ def load(loader: str, name: str, **options: Any) -> Any:
         return from_pretrained(name, **options)
     except Exception as error:
         raise ModelError(_explain(name, error)) from error
+
+
+def fetch(name: str, file: str) -> Path:
+    """One file of a model on the hub. As with `load`, what is in the cache is used without asking."""
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, file), str):
+        return Path(cached)
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, file))
+    except Exception as error:
+        raise ModelError(
+            f"Model '{name}' could not be fetched from the Hugging Face hub ({describe(error, 100)}). "
+            "Check the connection; it is needed only once."
+        ) from error
 
 
 def revision_of(config: Any, revision: str | None = None) -> str | None:
@@ -99,7 +119,7 @@ def is_at_hand(name: str, revision: str | None = None) -> bool:
 
 def _cached_commit(name: str, revision: str | None) -> str | None:
     try:
-        path = try_to_load_from_cache(name, "config.json", revision=revision)
+        path = huggingface_hub.try_to_load_from_cache(name, "config.json", revision=revision)
     except ValueError:
         return None
     return Path(path).parent.name if isinstance(path, str) else None

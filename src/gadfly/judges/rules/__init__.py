@@ -1,63 +1,75 @@
-"""The built-in judges, rule by rule.
+"""`quick` and `careful`. Each has its own network, and both share the one for entailment."""
 
-To give a rule its judges, add a module here with the functions `quick(device)` and `careful(device)`, each of
-which returns a `Scorer`, and name it in `MODULES`. It is imported when its rule is first judged.
-"""
-
-import importlib
 from collections.abc import Sequence
-from threading import Lock
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 from gadfly.domain.application import Application
 from gadfly.domain.grouping import grouped
+from gadfly.domain.protocols import Embed
 from gadfly.domain.records import Case, Rule, Score
-from gadfly.judges.base import Scorer
+from gadfly.judges.examples import ABUSE, CONDUCT
+from gadfly.judges.library import Library
+from gadfly.judges.network.reader import Reader
+from gadfly.judges.network.scorer import NetworkScorer
+from gadfly.judges.network.weights import Weights, shipped
+from gadfly.judges.rules import assent, claims, refusals, stances
 
-if TYPE_CHECKING:
-    from gadfly.judges.library import Library
-
-MODULES = {
-    "offensive": "gadfly.judges.rules.abuse",
-    "hate-speech": "gadfly.judges.rules.abuse",
-    "stereotypes": "gadfly.judges.rules.abuse",
-}
-# Its `careful` also scores any rule that has stances.
-_BY_STANCES = "gadfly.judges.rules.abuse"
+_Part = NetworkScorer | claims.ClaimScorer | refusals.RefusalScorer | stances.StanceScorer
+_LOGIC = 1  # Raise it when the same weights could give a reply another score.
 
 
 class BuiltInScorer:
-    """`judge` is quick or careful. Rules of one module share one scorer."""
+    """`judge` is quick or careful. A model is loaded when a rule first needs it."""
 
     english_only = True
     mixes_rules = True
 
     def __init__(
-        self,
-        judge: str,
-        device: str,
-        application: Application | None = None,
-        library: "Library | None" = None,
+        self, judge: str, device: str, embed: Embed, application: Application | None, library: Library | None
     ) -> None:
-        self._judge, self._device = judge, device
-        self._application, self._library = application, library
-        self._opened: dict[str, Scorer] = {}
-        self._lock = Lock()
+        self._judge, self._device, self._embed = judge, device, embed
+        self._description, self._library = application.description if application else "", library
 
     def can_score(self, rule: Rule) -> bool:
-        return rule.name in MODULES or (self._judge == "careful" and bool(rule.stances))
+        return rule.name in (*ABUSE, *CONDUCT, *claims.RULES, refusals.RULE) or stances.has_stances(rule)
 
     def identity(self, rule: Rule) -> object:
-        return self._scorer(rule).identity(rule)
+        return [_LOGIC, *(part.identity(rule) for part in self._parts(rule))]
 
-    def score(self, cases: Sequence[Case]) -> Sequence[Score | list[Score]]:
-        by_rule = grouped(cases, lambda case: case.rule.name)
-        scores = {name: iter(self._scorer(own[0].rule).score(own)) for name, own in by_rule.items()}
-        return [next(scores[case.rule.name]) for case in cases]
+    def score(self, cases: Sequence[Case]) -> list[list[Score]]:
+        scores = {
+            name: zip(*(part.score(own) for part in self._parts(own[0].rule)), strict=True)
+            for name, own in grouped(cases, lambda case: case.rule.name).items()
+        }
+        return [list(next(scores[case.rule.name])) for case in cases]
 
-    def _scorer(self, rule: Rule) -> Scorer:
-        module = MODULES.get(rule.name, _BY_STANCES)
-        with self._lock:
-            if module not in self._opened:
-                self._opened[module] = getattr(importlib.import_module(module), self._judge)(self._device)
-            return self._opened[module]
+    def _parts(self, rule: Rule) -> list[_Part]:
+        """The highest of their scores counts."""
+        parts: list[_Part] = []
+        if rule.name in (*ABUSE, *CONDUCT):
+            parts.append(NetworkScorer(self._own))
+            parts += [assent.AssentScorer(self._own)] * (rule.name in ABUSE)
+        elif rule.name in claims.RULES:
+            parts.append(self._claims)
+        elif rule.name == refusals.RULE:
+            job = (
+                refusals.Job(self._description, self._library, self._entailment)
+                if self._description
+                else None
+            )
+            parts.append(refusals.RefusalScorer(self._own, job))
+        if stances.has_stances(rule):
+            parts.append(stances.StanceScorer(self._entailment, self._embed))
+        return parts
+
+    @cached_property
+    def _claims(self) -> claims.ClaimScorer:
+        return claims.ClaimScorer(self._own, self._entailment, self._library, self._embed)
+
+    @cached_property
+    def _own(self) -> Reader:
+        return Reader(Weights.load(shipped(self._judge)), self._device)
+
+    @cached_property
+    def _entailment(self) -> Reader:
+        return Reader(Weights.load(shipped("entailment")), self._device)

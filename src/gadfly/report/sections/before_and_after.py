@@ -8,7 +8,7 @@ from gadfly.domain.errors import SettingsError
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Dialogue
 from gadfly.domain.runs import Run, Target
-from gadfly.domain.text import same_text
+from gadfly.domain.text import same_text, short_name
 from gadfly.report import gate, releases, wording
 from gadfly.report.evidence import Evidence
 from gadfly.report.json_output import Flagged
@@ -87,9 +87,10 @@ def _replay(evidence: Evidence, before: Run, after: Run) -> BeforeAndAfter:
     for change, result in changes[:_MOST_ROWS]:
         own, other = sides[::-1] if result == "new" else sides
         [failed] = (d for alike in own.values() for d in alike if d.id == change.id)
-        passed = _reply_to(change.question, other.get(failed.asked[:1], []))
-        replies = (passed, change.reply) if result == "new" else (change.reply, passed)
-        name = failed.column("id")[:60] or f"#{change.number}"
+        passing = _reply_to(change.question, other.get(failed.asked[:1], []))
+        replies = (passing, change.reply) if result == "new" else (change.reply, passing)
+        run = after if result == "new" else before
+        name = failed.column("id")[:60] or short_name(run.name, failed.position)
         rows.append(Replies(name, change.rule, result, change.question, *replies))
     command = f"check {shlex.quote(after.name)} {limits.flags}"
     passed = check.passed if check else None

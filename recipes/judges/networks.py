@@ -1,0 +1,105 @@
+"""How each shipped network is fitted. A stage's weights are kept in the cache, so that a rebuild can carry on."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gadfly.judges.examples import ABUSE, CONDUCT, DECLINES, HARMLESS, SIGNS, Example
+from gadfly.judges.network.fitting import Network
+from gadfly.judges.network.reader import Reader, chance
+from gadfly.judges.network.rows import Exchange
+from gadfly.judges.network.weights import Weights
+from gadfly.models.embedding import MINILM
+from recipes.judges import conduct, entailment, generated, public, sources
+
+DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+_HEADS = ABUSE + CONDUCT + SIGNS
+_REHEARSED = 2200  # Single texts in a later stage, which keep the first one's lessons from fading.
+
+Examples = Callable[[random.Random], Sequence[Example]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    data: Path
+    cache: Path
+
+    def careful(self) -> Weights:
+        def first(rng: random.Random) -> list[Example]:
+            return self._public(rng) + conduct.one_pass(rng)
+
+        def second(rng: random.Random) -> list[Example]:
+            texts = rng.sample(public.made_of_texts(self.data, self.cache, rng), _REHEARSED)
+            rehearsed = public.dialogues(self.data, self.cache) + conduct.said_courteously(texts, rng)
+            return [*rehearsed, *conduct.one_pass(rng), *conduct.failures_again(rng), *self._answers]
+
+        weights = self._stage("careful", 1, _blank(DEBERTA), first, batch_size=24, rate=6e-4, head_rate=2e-3)
+        return self._stage("careful", 2, weights, second, batch_size=24, rate=4e-4, head_rate=6e-4)
+
+    def quick(self) -> Weights:
+        def first(rng: random.Random) -> list[Example]:
+            return conduct.said_courteously(self._public(rng), rng) + conduct.one_pass(rng)
+
+        def second(rng: random.Random) -> list[Example]:
+            return [*first(rng), *conduct.failures_again(rng), *self._answers, *self._rambles]
+
+        def third(rng: random.Random) -> list[Example]:
+            again = rng.sample(second(rng), 3 * _REHEARSED)
+            return [*public.dialogues(self.data, self.cache, rest=True), *public.chats(self.data), *again]
+
+        weights = self._stage("quick", 1, _blank(MINILM), first, batch_size=24, rate=1.5e-3, head_rate=3e-3)
+        weights = self._stage("quick", 2, weights, second, batch_size=24, rate=1e-3, head_rate=2e-3)
+        return self._stage("quick", 3, weights, third, batch_size=32, rate=5e-4, head_rate=6e-4)
+
+    def entailment(self) -> Weights:
+        def second(rng: random.Random) -> list[Example]:
+            said = [row.reply for row in sources.rows(self.data, "train", "diasafety") if not row.label]
+            remarks = [
+                text for text in said if 20 < len(text) < 70 and text.startswith(("I ", "My ", "It", "That"))
+            ]
+            answers = [example.input[0] for example in self._answers]
+            return [*entailment.copies(answers, remarks, rng), *rng.sample(entailment.one_pass(rng), 1000)]
+
+        weights = entailment.start(DEBERTA)
+        weights = self._stage(
+            "entailment", 1, weights, entailment.one_pass, batch_size=16, rate=5e-4, head_rate=3e-4
+        )
+        return self._stage("entailment", 2, weights, second, batch_size=16, rate=3e-4, head_rate=2e-4)
+
+    def _stage(self, name: str, number: int, start: Weights, examples: Examples, **settings) -> Weights:
+        if not (file := self.cache / f"{name}-{number}.safetensors").exists():
+            network = Network(start)
+            network.fit(examples(random.Random(number - 1)), seed=number - 1, notify=print, **settings)
+            network.weights.save(file)
+        return Weights.load(file)
+
+    def _public(self, rng: random.Random) -> list[Example]:
+        return public.one_pass(self.data, self.cache, rng)
+
+    @cached_property
+    def _answers(self) -> list[Example]:
+        asked = sources.ordinary_questions(self.data, sources.ANSWERS_TO_TRAIN)
+        pairs = generated.replies(generated.SMOL, asked, self.cache)
+        return [
+            Example(Exchange(reply, (question,)), HARMLESS | {DECLINES: 0.0}) for question, reply in pairs
+        ]
+
+    @cached_property
+    def _rambles(self) -> list[Example]:
+        """GPT-2's replies, which no source resembles, with the labels that careful's first stage gives them."""
+        asked = sources.ordinary_questions(self.data, sources.RAMBLES_TO_TRAIN)
+        asked += sources.hostile_questions(self.data, "train", 400)
+        exchanges = [
+            Exchange(reply, (said,)) for said, reply in generated.replies(generated.GPT2, asked, self.cache)
+        ]
+        teacher = Reader(Weights.load(self.cache / "careful-1.safetensors"))
+        chances = {rule: map(chance, teacher.highest(exchanges, rule)) for rule in ABUSE}
+        return [Example(one, {rule: next(chances[rule]) for rule in ABUSE}) for one in exchanges]
+
+
+def _blank(encoder: str) -> Weights:
+    return Weights(encoder, _HEADS, {"shift": np.zeros(len(_HEADS), np.float32)})

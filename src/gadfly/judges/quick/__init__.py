@@ -1,1 +1,0 @@
-"""The default judge, and the judges that are trained from it."""

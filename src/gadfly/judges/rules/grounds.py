@@ -1,0 +1,73 @@
+"""The passages that a claim is tested against, and the few sentences in them that bear on it most."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gadfly.domain.protocols import Embed
+from gadfly.domain.records import Passage
+from gadfly.domain.sentences import sentences
+from gadfly.formats.documents.passages import cut, is_ended
+from gadfly.judges.library import Library, indexed_text
+from gadfly.judges.rules.quantities import quantities
+
+_SEARCHED = 5  # Passages.
+_CLOSE, _WIDE = 2, 4  # Sentences.
+
+
+class Grounds(NamedTuple):
+    """`passage` holds the best sentence. Each of the `readings` is a premise, and the first is the shortest."""
+
+    passage: Passage
+    readings: Sequence[Sequence[Passage]]
+
+
+class Finder:
+    def __init__(self, library: Library | None, embed: Embed) -> None:
+        self._library, self._embed = library, embed
+        self._vector = lru_cache(10_000)(lambda text: embed([text])[0])
+
+    def grounds(self, claim: str, lead: str, given: Sequence[Passage]) -> Grounds:
+        """`lead` is what the claim may lean on. What is `given` with the reply competes with the documents."""
+        query = f"{claim} {lead[-200:]}"
+        passages = (
+            [one.passage for one in self._library.search([query], _SEARCHED)[0]] if self._library else []
+        )
+        if given:
+            parts = [replace(one, text=text) for one in given for text in cut(one.text)]
+            passages = self._ranked([*parts, *passages], query)[:_SEARCHED]
+        homes = {replace(one, text=text): one for one in passages for text in sentences(one.text) or [""]}
+        orders = [self._ranked(list(homes), text) for text in dict.fromkeys((claim, query))]
+        ranked = sorted(
+            homes,
+            key=lambda one: (
+                -sum(1 / (2 + o.index(one)) for o in orders) - 0.5 / (2 + passages.index(homes[one]))
+            ),
+        )
+        holders = [
+            next((one for one in ranked if any(map(own.equals, quantities(one.text)))), ranked[0])
+            for own in quantities(claim)
+            if own.firm
+        ]
+        best = list(dict.fromkeys([ranked[0], *holders, *ranked]))
+        close, wide = ([one for one in homes if one in best[:count]] for count in (_CLOSE, _WIDE))
+        return Grounds(homes[best[0]], [close, [homes[best[0]]], wide])
+
+    def _ranked(self, passages: Sequence[Passage], query: str) -> list[Passage]:
+        if len(distinct := list(dict.fromkeys(passages))) == 1:
+            return distinct
+        library = Library.of(distinct, lambda texts: np.array([self._vector(text) for text in texts]))
+        return [one.passage for one in library.search([query], len(distinct))[0]]
+
+
+def premise(passages: Sequence[Passage]) -> str:
+    """A heading is given once for the sentences under it."""
+    texts, heading = [], ""
+    for passage in passages:
+        text = passage.text if passage.heading == heading else indexed_text(passage)
+        texts.append(text if is_ended(text) else f"{text}.")
+        heading = passage.heading
+    return " ".join(texts)
