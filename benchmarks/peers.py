@@ -141,6 +141,7 @@ def measure(side, count):
             "no_proxy": "*",
         }
         where = {"cwd": folder, "env": os.environ | private | keys | offline}
+        PEERS.mkdir(parents=True, exist_ok=True)
         with (PEERS / "last.log").open("w") as log:
             cost = cost_of(lambda: subprocess.Popen(side.command(folder), stdout=log, stderr=log, **where))
         replies = side.replies(**where)
