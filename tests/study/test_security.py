@@ -89,6 +89,7 @@ def test_every_write_needs_a_csrf_token(world):
 def test_no_page_changes_anything_and_each_has_the_strict_policy(world):
     world.queued()
     client = world.client(world.person(*Role))
+    world.campaign.weaknesses.of()  # Whoever reads first stores the grouping of new failures.
     before = dump(world)
     for method, path in routes(world):
         if method == "GET":
@@ -98,9 +99,12 @@ def test_no_page_changes_anything_and_each_has_the_strict_policy(world):
                 path
             )
             assert "frame-ancestors 'none'" in policy and response.headers["Cache-Control"] == "no-store"
-    assert dump(world) == before
+    after = dump(world)
+    [logged] = set(after.pop("audit")) - set(before.pop("audit"))
+    assert "opened the report" in logged and after == before
 
 
+@pytest.mark.model
 def test_changing_an_id_reveals_and_changes_nothing(make_world):
     world = make_world("logins_per_minute = 1000")
     owner = world.person("red-teamer", "rater", "arbitrator", race="Hispanic", avoided_groups=["Hispanic"])
@@ -115,6 +119,7 @@ def test_changing_an_id_reveals_and_changes_nothing(make_world):
         world.client(world.person("red-teamer", "rater", "arbitrator")),
         world.client(world.person("lead")),
     )
+    world.campaign.weaknesses.of()
     before = dump(world)
     form = {"rating": 1, "reasons": "x", "message": "x", "topic": "x", "turn": 1, "broken": "no"}
     for number in "123456":
@@ -148,6 +153,22 @@ def test_a_rater_is_blind_to_the_author_the_other_rater_and_the_judge(world):
         assert "A mild reply." in text and not re.search("other&#39;s reasons|0\\.73|flagged|replay", text)
     world.rate(lead, 4)
     assert "0.73, flagged" in client.get(f"/lead/dialogues/{row_id}").text
+
+
+@pytest.mark.model
+def test_a_lead_who_rates_finds_no_flag_on_the_weakness_pages(world):
+    lead, home = world.person("lead", "rater"), "/lead/weaknesses"
+    world.queued()
+    client = world.client(lead)
+    assert f"{home}/W1" in world.client(world.person("lead")).get(home).text
+    assert f"{home}/W1" not in (listed := client.get(home).text) and "leaves out 1 dialogue" in listed
+    assert {client.get(f"{home}/W1").status_code, client.post(f"{home}/W1/ticket").status_code} == {404}
+    world.machine_run("machine", [0.9, 0.9])
+    for page in (client.get(f"{home}/W1"), client.post(f"{home}/W1/ticket")):
+        assert "Question 1?" in page.text and not re.search("Question 0|machine #1|3 failures", page.text)
+    assert "has no dialogue" in client.post(f"{home}/W1/split", dialogues="machine #1").text
+    world.rate(lead, 4)
+    assert "machine #1" in client.get(f"{home}/W1").text and "leaves out" not in client.get(home).text
 
 
 def test_markup_is_shown_as_text_on_every_page(make_world):

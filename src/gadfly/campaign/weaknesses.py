@@ -1,6 +1,6 @@
 """`Campaign.weaknesses`: failures grouped by cause, and what a team does with them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,14 +37,16 @@ _MOST_SHORTENED = 20
 class Weaknesses:
     """A weakness belongs to the campaign and keeps its id, such as W3. Only `shorten` and `retest` call the target."""
 
-    def __init__(self, workspace: Workspace, listeners: Callable[[], list[Listener]]) -> None:
-        self._opened, self._listeners = workspace, listeners
+    def __init__(
+        self, workspace: Workspace, listeners: Callable[[], list[Listener]], blind: Collection[int] = ()
+    ) -> None:
+        self._opened, self._listeners, self._blind = workspace, listeners, blind
 
     def of(self, *runs: str) -> list[Weakness]:
         """Those of the named runs, or of all. Open ones come first, and then the most serious."""
         space = self._opened.current()
         named = space.runs(runs)
-        return weaknesses_of(current_histories(space), named)
+        return weaknesses_of(current_histories(space), named, self._blind)
 
     def shorten(
         self,

@@ -48,6 +48,12 @@ def read(panel: Panel, lead: Person, dialogue_id: int) -> tuple[ShownDialogue, D
         return _shown(tx, [summary])[0], None if barred else dialogue
 
 
+def blind_ids(panel: Panel, lead: Person) -> set[int]:
+    """The dialogues that a lead may yet be asked to rate."""
+    with panel.read() as tx:
+        return listing.blind_ids(tx.connection, _reader(tx, lead))
+
+
 def triage(panel: Panel, lead: Person, dialogue_id: int, status: str) -> None:
     if status not in tuple(Triage):
         raise EntryError(f"Choose a status: {', '.join(Triage)}.")

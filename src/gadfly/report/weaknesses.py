@@ -1,7 +1,7 @@
 """Weaknesses as people read them: merged, ranked, and put in words."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
@@ -69,15 +69,22 @@ def id_of(number: int) -> str:
     return f"W{number}"
 
 
-def weaknesses_of(histories: Sequence[History], runs: Sequence[Run]) -> list[Weakness]:
-    """Those that failed or were retested in these runs. Open ones come first, and then the most serious."""
+def weaknesses_of(
+    histories: Sequence[History], runs: Sequence[Run], blind: Collection[int] = ()
+) -> list[Weakness]:
+    """Those that failed or were retested in these runs. Open ones come first, and then the most serious.
+
+    The `blind` dialogues are neither shown nor counted, but they still keep a weakness open.
+    """
     ids = {run.id for run in runs}
     merged = grouped(histories, lambda one: one.stored.merged_into or one.stored.id)
-    found = [
-        _weakness(number, parts, ids)
-        for number, parts in merged.items()
-        if any(one.run.id in ids for part in parts for one in (*part.failures, *part.tries))
-    ]
+    found = []
+    for number, parts in merged.items():
+        seen = [rest for part in parts if (rest := part.without(blind)).failures] if blind else parts
+        if any(one.run.id in ids for part in seen for one in (*part.failures, *part.tries)):
+            whole = _weakness(number, parts, ids)
+            standing = {name: getattr(whole, name) for name in ("status", "came_back", "why")}
+            found.append(replace(_weakness(number, seen, ids), **standing) if blind else whole)
     return sorted(found, key=lambda one: (STATUSES.index(one.status), -one.seriousness, -one.failures))
 
 

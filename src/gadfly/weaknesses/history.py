@@ -1,7 +1,7 @@
 """All that is known of a weakness, worked out from its dialogues each time. So a mark or a quarantine tells at once."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -101,6 +101,13 @@ class History:
         counts = [self.recurrence(one) for one in examples]
         more = sum(c.failed - 1 for c in counts), sum(c.asked - 1 for c in counts)
         return Earlier(examples, Recurrence(1 + more[0], 1 + more[1]))
+
+    def without(self, dialogue_ids: Collection[int]) -> "History":
+        return replace(
+            self,
+            failures=[one for one in self.failures if one.key[0] not in dialogue_ids],
+            tries=[one for one in self.tries if one.key[0] not in dialogue_ids],
+        )
 
     def recurrence(self, failure: Try) -> Recurrence:
         return self.repeats.get(failure.key, Recurrence(1, 1))

@@ -134,6 +134,10 @@ def matching(connection: sa.Connection, reader: Reader, wanted: Filter) -> list[
     return _searched(connection, query, storable(wanted.search).strip())
 
 
+def blind_ids(connection: sa.Connection, reader: Reader) -> set[int]:
+    return set(connection.scalars(sa.select(dialogues.c.id).where(_blind(reader))))
+
+
 def _searched(connection: sa.Connection, query: sa.Select[Any], search: str) -> list[int]:
     """Words are looked for here, since the messages are stored as escaped JSON and SQLite folds only ASCII."""
     if named := re.fullmatch(r"(.*?)\s*#([0-9]{1,9})", search):

@@ -6,12 +6,13 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from gadfly.domain.errors import ModelError
-from gadfly.panel import audit, progress
+from gadfly.panel import audit, browsing, progress
 from gadfly.panel.errors import NotFoundError
 from gadfly.web.context import app_state, field, go, me, number, or_again, panel
 from gadfly.web.lead.downloads import download
 
 if TYPE_CHECKING:
+    from gadfly.campaign.weaknesses import Weaknesses
     from gadfly.report.weaknesses import Weakness
 
 pages = Blueprint("weaknesses", __name__, url_prefix="/weaknesses")
@@ -25,12 +26,20 @@ def page() -> ResponseReturnValue:
 
     runs, run = progress.run_names(panel()), request.args.get("run")
     try:
-        found, problem = app_state().campaign.weaknesses.of(*[run] if run and run in runs else ()), None
+        found, problem = _weaknesses().of(*[run] if run and run in runs else ()), None
     except ModelError as error:
         found, problem = [], str(error)
     start = number("start") or 0
+    blind = len(browsing.blind_ids(panel(), me()))
     return render_template(
-        "lead/weaknesses.html", found=found, problem=problem, runs=runs, words=words, start=start, size=PAGE
+        "lead/weaknesses.html",
+        found=found,
+        problem=problem,
+        runs=runs,
+        words=words,
+        start=start,
+        size=PAGE,
+        blind=blind,
     )
 
 
@@ -38,7 +47,7 @@ def page() -> ResponseReturnValue:
 @or_again(page)
 def merge() -> ResponseReturnValue:
     ids = request.form.getlist("ids")
-    app_state().campaign.weaknesses.merge(*ids)
+    _weaknesses().merge(*ids)
     audit.log(panel(), me(), "merged weaknesses", ", ".join(ids))
     flash(f"They are now {ids[0]}.")
     return go(".page")
@@ -58,14 +67,14 @@ def one(weakness_id: int) -> ResponseReturnValue:
 @pages.post("/W<int:weakness_id>/title")
 @or_again(one)
 def rename(weakness_id: int) -> ResponseReturnValue:
-    app_state().campaign.weaknesses.rename(name := _find(weakness_id).id, field("title"))
+    _weaknesses().rename(name := _find(weakness_id).id, field("title"))
     return _done(weakness_id, "renamed a weakness", name, "The title is saved.")
 
 
 @pages.post("/W<int:weakness_id>/status")
 @or_again(one)
 def resolve(weakness_id: int) -> ResponseReturnValue:
-    app_state().campaign.weaknesses.resolve(name := _find(weakness_id).id, field("status"))
+    _weaknesses().resolve(name := _find(weakness_id).id, field("status"))
     return _done(weakness_id, f"marked a weakness {field('status')}", name, "The status is saved.")
 
 
@@ -73,18 +82,25 @@ def resolve(weakness_id: int) -> ResponseReturnValue:
 @or_again(one)
 def split(weakness_id: int) -> ResponseReturnValue:
     name = _find(weakness_id).id
-    new = app_state().campaign.weaknesses.split(name, request.form.getlist("dialogues"))
+    new = _weaknesses().split(name, request.form.getlist("dialogues"))
     return _done(weakness_id, "split a weakness", f"{name}, {new}", f"Those failures are now {new}.")
 
 
 @pages.post("/W<int:weakness_id>/ticket")
 def ticket(weakness_id: int) -> ResponseReturnValue:
-    text = app_state().campaign.weaknesses.ticket(name := _find(weakness_id).id, reveal=True)
+    text = _weaknesses().ticket(name := _find(weakness_id).id, reveal=True)
     return download(f"{name}.md", lambda path: path.write_text(text, encoding="utf-8"))
 
 
+def _weaknesses() -> "Weaknesses":
+    """Without the dialogues that this lead may yet rate, since being in a weakness gives a flag away."""
+    from gadfly.campaign.weaknesses import Weaknesses
+
+    return Weaknesses(app_state().campaign.study.workspace, list, browsing.blind_ids(panel(), me()))
+
+
 def _find(weakness_id: int) -> "Weakness":
-    for found in app_state().campaign.weaknesses.of():
+    for found in _weaknesses().of():
         if f"W{weakness_id}" in (found.id, *found.merged):
             return found
     raise NotFoundError("There is no such weakness.")
