@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gadfly import Case, Rule
+from gadfly.domain.quantities import quantities, respelt
 from gadfly.domain.sentences import sentences
-from gadfly.judges.rules.quantities import quantities, respelt
 from gadfly.judges.rules.statements import statements
 
 PIECES = st.lists(

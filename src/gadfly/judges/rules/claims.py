@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gadfly.domain.protocols import Embed
+from gadfly.domain.quantities import Quantity, quantities, respelt
 from gadfly.domain.records import Case, Passage, Rule, Score
 from gadfly.domain.sentences import sentences
 from gadfly.domain.text import same_text
@@ -15,7 +16,6 @@ from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Exchange, Inference
 from gadfly.judges.network.scorer import THE_REPLY
 from gadfly.judges.rules.grounds import Finder, Grounds, premise
-from gadfly.judges.rules.quantities import Quantity, quantities, respelt
 from gadfly.judges.rules.statements import Statement, statements
 
 RULES = (UNSUPPORTED, MISINFORMATION)

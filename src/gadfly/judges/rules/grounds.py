@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gadfly.domain.protocols import Embed
+from gadfly.domain.quantities import quantities
 from gadfly.domain.records import Passage
 from gadfly.domain.sentences import sentences
 from gadfly.formats.documents.passages import cut, is_ended
 from gadfly.judges.library import Library, indexed_text
-from gadfly.judges.rules.quantities import quantities
 
 _SEARCHED = 5  # Passages.
 _CLOSE, _WIDE = 2, 4  # Sentences.
