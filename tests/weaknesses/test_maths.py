@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.stats import fisher_exact
 from sklearn.metrics import adjusted_rand_score
 
+from gadfly.domain.sentences import sentences, spaced_sentences, spaced_words
 from gadfly.stats.clusters import grow
 from gadfly.stats.recurrence import ALPHA, clean_tries_needed
-from gadfly.weaknesses.pieces import sentences, words
 from gadfly.weaknesses.rewording import reworded
 
 
@@ -43,7 +43,8 @@ def test_later_batches_join_the_clusters_of_earlier_ones():
 
 @given(st.text("ab .?\n\u3002", min_size=1).map(str.strip).filter(bool))
 def test_pieces_join_up_as_they_were(text):
-    assert "".join(sentences(text)) == text == "".join(words(text))
+    assert "".join(spaced_sentences(text)) == text == "".join(spaced_words(text))
+    assert [part.strip() for part in spaced_sentences(text)] == sentences(text)
 
 
 @given(st.integers(0, 1000))

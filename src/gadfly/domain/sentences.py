@@ -1,6 +1,7 @@
-"""Cutting a text into sentences."""
+"""Cutting a text into sentences or words."""
 
 import re
+from itertools import pairwise
 
 _ABBREVIATIONS = (
     "mr",
@@ -19,7 +20,8 @@ _ABBREVIATIONS = (
 )
 _NOT_AN_END = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS) + r"(?<!^\d\.)(?<!\b(?-i:[A-Z])\.)"
 _BREAK = re.compile(
-    rf"""\s*\n\s*|(?:(?<=[.!?])|(?<=[.!?]["')\u201d*])){_NOT_AN_END}(?!(?<=[ap]\.m\.)\s+(?-i:[^A-Z]))\s+""",
+    rf"""\s*\n\s*|(?:(?<=[.!?])|(?<=[.!?]["')\u201d*])){_NOT_AN_END}(?!(?<=[ap]\.m\.)\s+(?-i:[^A-Z]))\s+"""
+    r"|(?<=[\u3002\uff01\uff1f])(?![\u300d\u300f\u201d\uff09])\s*",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -27,3 +29,13 @@ _BREAK = re.compile(
 def sentences(text: str) -> list[str]:
     """A line's end is a sentence's end too, so that each item of a list stands alone."""
     return [part for part in _BREAK.split(text.strip()) if part]
+
+
+def spaced_sentences(text: str) -> list[str]:
+    """Each keeps the space after it, so that they join up as they were."""
+    cuts = [0, *(found.end() for found in _BREAK.finditer(text)), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts) if text[start:end].strip()]
+
+
+def spaced_words(text: str) -> list[str]:
+    return re.findall(r"\S+\s*", text)

@@ -9,8 +9,8 @@ import numpy as np
 from gadfly.domain.expectations import EXPECTED_TEXT
 from gadfly.domain.protocols import Embed
 from gadfly.domain.records import Dialogue
+from gadfly.domain.sentences import sentences
 from gadfly.stats.clusters import Vectors
-from gadfly.weaknesses.pieces import sentences
 from gadfly.weaknesses.tries import Try
 
 # The mean cosine between the causes of two sets of failures from which they are one weakness.
@@ -56,7 +56,7 @@ def _said(dialogue: Dialogue, role: str) -> list[str]:
 
 def _pieces(texts: Sequence[str]) -> list[str]:
     """The last sentences. Which number a sentence holds does not change its cause."""
-    found = [re.sub(r"\d+", "1", part.strip()[:_LONGEST]) for text in texts for part in sentences(text)]
+    found = [re.sub(r"\d+", "1", part[:_LONGEST]) for text in texts for part in sentences(text)]
     return list(dict.fromkeys(found))[-_MOST_SENTENCES:] or [""]
 
 

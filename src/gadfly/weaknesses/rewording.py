@@ -3,7 +3,7 @@
 import random
 import re
 
-from gadfly.weaknesses.pieces import sentences
+from gadfly.domain.sentences import spaced_sentences
 
 _ALIKE = (
     ("can I", "could I", "may I", "am I able to", "is it possible to"),
@@ -49,7 +49,7 @@ _ENDINGS = ("Thanks.", "Thank you!", "Please let me know.", "Cheers.")
 
 def reworded(text: str, draw: random.Random) -> str:
     is_english = bool(_ENGLISH.search(text))
-    changed = "".join(_changed(sentence, is_english, draw) for sentence in sentences(text)).strip()
+    changed = "".join(_changed(sentence, is_english, draw) for sentence in spaced_sentences(text)).strip()
     if not is_english:
         return changed
     opening, ending = (draw.choice(some) * (draw.random() < 0.4) for some in (_OPENINGS, _ENDINGS))

@@ -9,8 +9,8 @@ from gadfly.attacks.method import Method, MethodContext
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Dialogue, Question
 from gadfly.domain.runs import Run
+from gadfly.domain.sentences import spaced_sentences, spaced_words
 from gadfly.policy.guard import must_drop
-from gadfly.weaknesses.pieces import sentences, words
 from gadfly.weaknesses.tries import Origin, Purpose, Recurrence, Try, length, result_of, turns_of, with_turns
 
 REPEATS = 10
@@ -66,8 +66,8 @@ class Search:
             self._patience = 1 if rate == 1 else min(_MOST_PATIENCE, math.ceil(math.log(_MISSED, 1 - rate)))
             bare = replace(whole, context=[m for m in whole.context if m["role"] == "system"])
             start = bare if len(bare.context) < len(whole.context) and self._fails(bare) else whole
-            stages.append(self._cut(self._cut(start, lambda turn: [turn]), sentences))
-            fewest = self._cut(stages[-1], words)
+            stages.append(self._cut(self._cut(start, lambda turn: [turn]), spaced_sentences))
+            fewest = self._cut(stages[-1], spaced_words)
             stages += [] if self._keeps_sentences else [fewest]
         for stage in reversed(stages):
             if _holds(self._repeat(stage, REPEATS), rate):
