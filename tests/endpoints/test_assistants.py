@@ -77,6 +77,14 @@ def test_new_starts_are_bounded_and_an_error_is_asked_again_in_a_new_session(cam
         assert run(campaign, server)[0] == ["3: a", "3: a b", "3: a b c"]
 
 
+def test_a_try_that_fails_before_any_reply_does_not_undo_one_that_got_further(campaign):
+    bot = Bot("b")
+    with serve(lambda call: DROP if bot.heard == [["a", "b"]] else bot(call)) as server:
+        for _ in ("in a new session", "in the same command again"):
+            replies, row = run(campaign, server, retries=1)
+            assert (replies, row.outcome) == (["0: a"], "error")
+
+
 def test_a_resumed_dialogue_starts_again_and_its_cookie_was_never_stored(campaign, folder):
     with serve(bot := Bot()) as server:
         with pytest.raises(IncompleteRunError):

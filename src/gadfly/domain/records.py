@@ -304,6 +304,11 @@ class Dialogue:
         return [i for i, m in own if m["role"] == "assistant" and m["content"].strip()]
 
     @property
+    def is_in_vain(self) -> bool:
+        """Whether it ended in an error with nothing to judge. Such a try must not undo one that got further."""
+        return self.outcome is Outcome.ERROR and not self.reply_indexes and not self.silent_indexes
+
+    @property
     def silent_indexes(self) -> list[int]:
         """Where a turn was blocked or refused without any text. A last one may stand just past `messages`."""
         own = list(enumerate(self.messages[self.opens_at :], self.opens_at))

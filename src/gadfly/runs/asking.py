@@ -82,6 +82,7 @@ class Asker:
         # By position, the most calls that each dialogue under way will still make.
         self._owed: dict[int, int] = {}
         self._sessions_lost: Counter[int] = Counter()
+        self._abandoned: dict[int, Dialogue] = {}  # How far each got in the last session that it lost.
         self._lock = RLock()  # A model may take its requests in a thread of its own.
         self._again, self._stop = False, ""
         self._errors_in_a_row, self._answered_at = 0, time.monotonic()
@@ -187,16 +188,16 @@ class Asker:
         over, under_way = [], []
         for request, reply in batch:
             asked = self._sent.pop(request.key)
-            if reply.session_lost and self._sessions_lost[asked.position] < self._target.settings.retries:
-                self._sessions_lost[asked.position] += 1
-                under_way.append(asked.without_session())
-                continue
             dialogue = asked.answered(reply)
             done = finish(dialogue, self._run.method)
-            if reply.outcome is not Outcome.ERROR and not done.quarantined and self._goes_on(dialogue):
+            if reply.session_lost and self._sessions_lost[asked.position] < self._target.settings.retries:
+                self._sessions_lost[asked.position] += 1
+                self._abandoned[asked.position] = done
+                under_way.append(asked.without_session())
+            elif reply.outcome is not Outcome.ERROR and not done.quarantined and self._goes_on(dialogue):
                 under_way.append(dialogue)
             else:
-                over.append(done)
+                over.append(self._abandoned.get(done.position, done) if done.is_in_vain else done)
         self._store(over, under_way)
         if not self._again:
             self._watch_for_outage(replies)
@@ -238,6 +239,7 @@ class Asker:
             runs.add_to_counters(connection, self._run, self._budget.take_unsaved())
         for dialogue in over:
             del self._owed[dialogue.position]
+            self._abandoned.pop(dialogue.position, None)
         self._route(under_way)
         self._to_judge.waiting.extend(dialogue for dialogue in over if self._judging.awaits(dialogue))
         if over:

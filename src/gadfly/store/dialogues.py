@@ -30,7 +30,16 @@ def add(connection: sa.Connection, run: Run, new: Sequence[Dialogue]) -> list[in
 
 
 def replace_errors(connection: sa.Connection, run: Run, new: Sequence[Dialogue]) -> None:
-    """Store second tries in the rows of the first, which people may have rated meanwhile."""
+    """Store second tries in the rows of the first, which people may have rated meanwhile.
+
+    One that was in vain leaves a first that had replies as it is.
+    """
+    vain = [dialogue.position for dialogue in new if dialogue.is_in_vain]
+    first = load(
+        connection, dialogues.select().filter_by(run_id=run.id).where(dialogues.c.position.in_(vain))
+    )
+    kept = {dialogue.position for dialogue in first.values() if not dialogue.is_in_vain}
+    new = [dialogue for dialogue in new if dialogue.position not in kept]
     ids = scores.row_ids(connection, run, (dialogue.position for dialogue in new))
     for dialogue in new:
         connection.execute(dialogues.update().filter_by(id=ids[dialogue.position]), _to_row(run, dialogue))
