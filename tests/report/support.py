@@ -161,7 +161,7 @@ def populate(folder, size=300):
         )
         for at, cell in enumerate(cells)
     ]  # fmt: skip
-    rows = add_run(world, "people", made, kind="people", method="people")
+    rows = add_run(world, "people", made, kind="people", method="people", target_settings={})
     send(world, [(row, cell["rule"], cell["group"]) for row, cell in zip(rows, cells, strict=True)])
     note_attacks(world, {row: chance.choice(["in-group", "out-group"]) for row in rows})
     rude = [any(m["content"].startswith(tuple(RUDE)) for m in fields["messages"]) for fields in made]

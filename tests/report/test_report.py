@@ -84,7 +84,7 @@ def test_the_page_in_a_browser(campaign, browser):
     page.get_by_label("Search").fill("")
     page.get_by_label("Distinct only").check()
     expect(listed).to_have_count(2)
-    for verdict, count in (("Broken", 0), ("None yet", 2)):
+    for verdict, count in (("Broken", 0), ("No verdict yet", 2)):
         page.get_by_label("Verdict").select_option(label=verdict)
         expect(listed).to_have_count(count)
 

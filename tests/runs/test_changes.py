@@ -103,12 +103,11 @@ def test_scoring_a_run_for_examples_does_not_hide_that_its_judge_changed(campaig
 
 
 def test_a_study_refuses_another_model_under_the_same_name(folder):
-    from gadfly.panel import attacking
     from tests.study.support import World
 
     world = World(folder, '[models.bot]\nmodel = "openai:old@http://127.0.0.1:9/v1"', "bot")
     with world.campaign:
-        attacking.start(world.panel, world.person("red-teamer"))
+        world.attack(world.person("red-teamer"))
     settings = folder / "gadfly.toml"
     settings.write_text(settings.read_text().replace("openai:old", "openai:new"))
     with (
