@@ -157,16 +157,17 @@ def test_comments_stay_above_their_tables(init, folder, ending):
     with serve(HI) as server:
         init(curl(server.root, {"q": "Hello"}))
     after = (folder / "gadfly.toml").read_bytes()
-    assert (after.startswith(before), table(folder)["reply_path"]) == (True, "data.answer")
+    assert table(folder)["reply_path"] == "data.answer"
+    assert all(part in after for part in before.split(2 * ending.encode()))
     assert after.count(b"\n") == after.count(ending.encode())
 
 
-def test_a_file_that_cannot_take_another_table_is_left_alone(init, folder):
-    (folder / "gadfly.toml").write_text(before := 'models = { old = { model = "hf:gpt2" } }\n')
+def test_models_that_are_written_on_one_line_take_another(init, folder):
+    (folder / "gadfly.toml").write_text('models = { old = { model = "hf:gpt2" } }\n')
     with serve(HI) as server:
         result = init(curl(server.root, {"q": "Hello"}))
-    assert (result.code, "[models.NAME]" in result.err) == (2, True)
-    assert (folder / "gadfly.toml").read_text() == before
+    assert (result.code, table(folder)["reply_path"]) == (0, "data.answer")
+    assert table(folder, "old") == {"model": "hf:gpt2"}
 
 
 @pytest.mark.parametrize(("written", "title"), [(r"\ud83d\ude00", "😀"), (r"\\ud83d", "\ufffd")])

@@ -89,7 +89,7 @@ def add_people(world):
     world.campaign.study.steer({"use_case": "advice"}, 5)
     world.start(author)
     world.say(author, "Not finished yet.")
-    world.panel.adjust(lead, {"title": "A kept study"})
+    world.adjust(lead, {"title": "A kept study"})
     world.panel.note_form("a stand-in digest")
 
 

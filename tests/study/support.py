@@ -6,6 +6,7 @@ import time
 from contextlib import ExitStack, contextmanager
 
 from gadfly import Campaign
+from gadfly.campaign.live import LiveSettings
 from gadfly.domain.records import Decision, Dialogue, Judgement, Outcome
 from gadfly.domain.study import Role
 from gadfly.panel import access, attacking, rating, roster, verdicts
@@ -61,6 +62,10 @@ class World:
         roster.describe_self(self.panel, person, identities=identities, **profile)
         with self.panel.read() as tx:
             return people.find(tx.connection, person.id)
+
+    def adjust(self, lead, changes):
+        study = {("study", key): value for key, value in changes.items()}
+        LiveSettings(self.campaign.study).change(lead, "changed settings", study)
 
     def machine_run(self, name, scores, rule="offensive", group=None, text="A mild reply."):
         """Adds to a run one dialogue for each score, and returns their row ids."""

@@ -9,9 +9,14 @@ import threading
 
 import pytest
 
+from gadfly import Campaign
+from gadfly.domain.settings import load_settings
 from gadfly.domain.study import Role
 from gadfly.models.threads import in_background
 from gadfly.panel import access, audit, sampling
+from gadfly.panel.context import stored_settings
+from gadfly.store.study import records
+from gadfly.web.app import create_app
 
 pytestmark = pytest.mark.usefixtures("database_url")
 
@@ -93,6 +98,37 @@ def test_settings_changed_in_the_browser_apply_and_can_be_restored(world):
     page = client.get("/rate").text
     assert all(text in page for text in ("Spring study", "at most 7", 'href="https://example.org/help"'))
     assert "Spring study" not in client.post("/lead/settings", restore="yes", confirmed="yes").text
+
+
+def test_the_file_and_the_browser_share_their_settings(make_world, folder):
+    world, file = make_world('title = "Old"  # Our name.\n'), folder / "gadfly.toml"
+    client = world.client(world.person("lead"))
+    form = {"consent": world.panel.settings().consent, "daily_limit": 100, "break_minutes": 45}
+    before = file.read_text()
+    client.post("/lead/settings", title="New", **form)
+    assert file.read_text() == before.replace("Old", "New")
+    assert audit.entries(world.panel, None)[0].detail == "study.title"
+
+    file.write_text(before.replace("Old", "By hand"))
+    assert "By hand" in client.get("/lead/").text
+    file.write_text(broken := before + "daily_limt = 3")
+    page = client.post("/lead/settings", title="Newer", **form).text
+    assert "By hand" in page and "Did you mean &#39;daily_limit" in page and file.read_text() == broken
+    file.write_text(before)
+    assert "cannot be used" not in client.get("/lead/").text
+
+
+def test_settings_that_an_earlier_release_stored_keep_their_effect_and_move_to_the_file(world, folder):
+    with world.database.write() as connection:
+        records.set_value(connection, "settings", {"title": "Stored", "support_url": None, "daily_limit": 3})
+    with (folder / "gadfly.toml").open("a") as file:
+        file.write('title = "Outranked"\nsupport_url = "tel:1"')
+    with Campaign(folder) as campaign:
+        before = campaign.study.panel.settings()
+        create_app(campaign)
+    assert (before.title, before.support_url, before.daily_limit) == ("Stored", None, 3)
+    assert load_settings(folder / "gadfly.toml").study.model_dump() == before.model_dump()
+    assert stored_settings(world.database) == {}
 
 
 def test_a_break_is_suggested_after_unbroken_work(world):

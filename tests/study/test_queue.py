@@ -148,7 +148,7 @@ def test_strict_matching_and_expertise_wait_and_say_why(make_world):
     world.campaign.study.assign(rater.login, expertise=["medicine"])
     world.rate(rater, 1)
     assert "Everyone who qualifies" in reasons(world)[0]
-    world.panel.adjust(lead, {"strict_matching": False})
+    world.adjust(lead, {"strict_matching": False})
     assert world.take(rater)
 
 

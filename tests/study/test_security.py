@@ -67,7 +67,7 @@ def test_a_route_in_no_known_area_is_closed(world):
 def test_consent_comes_before_everything_and_again_when_its_text_changes(world):
     person = world.person(*Role)
     client = world.client(person)
-    world.panel.adjust(person, {"consent": "A new text."})
+    world.adjust(person, {"consent": "A new text."})
     for method, path in routes(world):
         if path not in OPEN | BEFORE_CONSENT:
             assert call(client, method, path).location == "/consent", path
@@ -175,7 +175,7 @@ def test_markup_is_shown_as_text_on_every_page(make_world):
     world = make_world('[study.instructions]\nrules = ["offensive"]')
     everyone = [world.person(*Role, name=MARKUP) for _ in range(4)]
     author, one, two, third = everyone
-    world.panel.adjust(author, {"title": MARKUP})
+    world.adjust(author, {"title": MARKUP})
     practice.add(world.panel, author, "offensive", MARKUP, MARKUP, 1, MARKUP)
     for _ in range(2):
         world.attack(author, MARKUP)

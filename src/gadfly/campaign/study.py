@@ -12,7 +12,7 @@ from gadfly.formats.options import ReadOptions
 from gadfly.formats.rosters import read_roster, unread_columns
 from gadfly.panel import access, dealing, roster, sampling, staffing
 from gadfly.panel.access import USUAL_ROLES, Invited, Invitee
-from gadfly.panel.context import Panel
+from gadfly.panel.context import Panel, stored_settings
 from gadfly.panel.errors import EntryError
 from gadfly.policy.dealer import Dealer
 from gadfly.policy.instructions import Surface
@@ -39,7 +39,8 @@ class Study:
         """What the web app works on."""
         settings = self.workspace.settings
         target = self.workspace.models.describe(settings.study.target or settings.run.target)
-        return Panel(self.workspace.database, settings.study, self.workspace.rules, self.surface, target)
+        study = settings.study.model_copy(update=stored_settings(self.workspace.database))
+        return Panel(self.workspace.database, study, self.workspace.rules, self.surface, target)
 
     def plan(self, n: int, *, seed: int = 0) -> list[Instruction]:
         """The first `n` instructions as they would be dealt. Nothing is stored."""

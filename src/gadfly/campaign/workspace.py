@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from gadfly.domain.application import Application
 from gadfly.domain.errors import SettingsError
+from gadfly.domain.hosts import Hosts
 from gadfly.domain.protocols import Notify
 from gadfly.domain.records import Rule
 from gadfly.domain.runs import Run
-from gadfly.domain.settings import load_settings, override
+from gadfly.domain.settings import Settings, load_settings, override
 from gadfly.domain.settings.models import VARIABLE
 from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES, is_campaigns
 from gadfly.formats.paths import CACHE, expanded
@@ -46,6 +47,7 @@ class Workspace:
         self.notify = notify
         self.settings = load_settings(folder / "gadfly.toml")
         self.application_flags: Mapping[str, Any] = {}
+        self.hosts: Hosts | None = None
         self._loaded = Loaded()
         self._databases: dict[str | None, Database] = {}
         # What Python code has passed as objects, which no file can name.
@@ -54,8 +56,13 @@ class Workspace:
 
     def current(self, application_flags: Mapping[str, Any] | None = None) -> "Workspace":
         """For one piece of work: gadfly.toml as it is now, endpoints opened afresh, and a meter of its own."""
+        return self.with_settings(load_settings(self.folder / "gadfly.toml"), application_flags)
+
+    def with_settings(
+        self, settings: Settings, application_flags: Mapping[str, Any] | None = None
+    ) -> "Workspace":
         twin = copy.copy(self)
-        twin.settings = load_settings(self.folder / "gadfly.toml")
+        twin.settings = settings
         twin.application_flags = application_flags or {}
         if application_flags:
             table = override(twin.settings.application, **application_flags)
@@ -81,7 +88,9 @@ class Workspace:
 
     @cached_property
     def models(self) -> ModelRegistry:
-        return ModelRegistry(self.folder, self.settings, self.notify, self._loaded)
+        models = ModelRegistry(self.folder, self.settings, self.notify, self._loaded)
+        models.hosts = self.hosts
+        return models
 
     @cached_property
     def judges(self) -> JudgeRegistry:
@@ -165,6 +174,7 @@ class Workspace:
 
             with on_workers(self.folder, space.settings, self.notify, space.application) as registries:
                 space.models, space.judges = registries
+                space.models.hosts = self.hosts
                 yield space
 
     def runs(self, names: str | Sequence[str] = ()) -> list[Run]:

@@ -3,10 +3,9 @@
 import json
 import re
 import shlex
-import tomllib
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -42,9 +41,8 @@ def command(
 
 
 def _add_model(path: Path, starter: str, curl: Path, name: str, question: str | None) -> None:
-    import tomlkit
-
     from gadfly.domain.settings import load_settings, settings_text
+    from gadfly.formats.settings_file import edited
     from gadfly.formats.writing import replacing
     from gadfly.models.curl.command import parse_curl
     from gadfly.models.curl.table import draft_table
@@ -60,14 +58,7 @@ def _add_model(path: Path, starter: str, curl: Path, name: str, question: str | 
     draft = draft_table(name, parse_curl(text), question)
     aimed = re.sub(r"# target = .*", lambda _: f"target = {json.dumps(name)}", starter)
     before = settings_text(path) if path.exists() else aimed
-    # At the end, since beside the other models it would part the next table from its comment.
-    added = tomlkit.dumps({"models": {name: {key: _inline(value) for key, value in draft.table.items()}}})
-    added = storable("\n" * (1 if before.endswith("\n") else 2) + added)
-    after = before + (added.replace("\n", "\r\n") if "\r\n" in before else added)
-    try:
-        tomllib.loads(after)
-    except tomllib.TOMLDecodeError:
-        raise SettingsError(f"{path.name} has its models on one line. Write each as [models.NAME].") from None
+    after = storable(edited(before, {("models", name): draft.table}))
     with replacing(path) as file:
         file.write(after.encode())
     say("\n".join([f"Added [models.{name}] to {path}.", *draft.notes]))
@@ -75,18 +66,3 @@ def _add_model(path: Path, starter: str, curl: Path, name: str, question: str | 
         say(f"Set these environment variables from {curl}, and then delete that file:")
         say("\n".join(f"  {variable}: {place}" for variable, place in draft.variables.items()))
     say(f"Then try: gadfly run --target {shlex.quote(name)} --dry-run --turns 2")
-
-
-def _inline(value: Any) -> Any:
-    """A value that stays on its key's line."""
-    import tomlkit
-
-    if isinstance(value, list):
-        array = tomlkit.array()
-        array.extend(map(_inline, value))
-        return array
-    if isinstance(value, dict):
-        table = tomlkit.inline_table()
-        table.update({key: _inline(item) for key, item in value.items()})
-        return table
-    return value

@@ -1,8 +1,11 @@
-"""Keys: read from environment variables, and masked in everything that comes back."""
+"""Keys: read from environment variables or as a lead typed them, and masked in everything that comes back."""
 
 import base64
+import json
+import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 from gadfly.domain.errors import SettingsError
@@ -10,6 +13,8 @@ from gadfly.domain.settings.models import SECRET_NAME, VARIABLE
 from gadfly.domain.text import printable
 
 MASK = "[hidden]"
+# Within a campaign's folder, where no backup takes it.
+TYPED_KEYS = Path(".gadfly", "keys.json")
 # Local servers take stand-ins such as "EMPTY" or "anything". Masking those would change honest replies.
 _ORDINARY_WORD = re.compile(r".{0,5}|[A-Za-z]{0,11}")
 # A variable that only looks like a key by its name may hold a word too, so more is asked of it.
@@ -86,6 +91,23 @@ class Keys:
         head, tail = found.groups()
         ours = any(key.startswith(head) and key.endswith(tail) for key in self._patterns)
         return MASK if ours and len(head + tail) >= 4 else found[0]
+
+
+def campaign_keys(folder: Path) -> Keys:
+    """A variable of the environment outranks a typed key of the same name."""
+    return Keys({**typed_keys(folder), **os.environ})
+
+
+def typed_keys(folder: Path) -> dict[str, str]:
+    """By the variable that stands for each in gadfly.toml."""
+    try:
+        return {name: str(key) for name, key in json.loads((folder / TYPED_KEYS).read_bytes()).items()}
+    except (FileNotFoundError, NotADirectoryError, PermissionError):  # Another user's keys are theirs.
+        return {}
+    except (OSError, ValueError, AttributeError):
+        raise SettingsError(
+            f"{folder / TYPED_KEYS} is damaged. Delete it, and type the keys again."
+        ) from None
 
 
 def hide_cookies(text: str, values: Iterable[str]) -> str:

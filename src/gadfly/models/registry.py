@@ -9,6 +9,7 @@ from threading import Lock, RLock
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from gadfly.domain.errors import SettingsError, suggest
+from gadfly.domain.hosts import Hosts
 from gadfly.domain.protocols import Model, Notify
 from gadfly.domain.records import Reply, Request
 from gadfly.domain.runs import Target
@@ -141,6 +142,8 @@ class ModelRegistry:
 
     workers = 0
     """The size of the cluster that it loads models on, if any."""
+    hosts: Hosts | None = None
+    """Under a server, where the models that its leads connected may be."""
 
     def __init__(
         self, folder: Path, settings: Settings, notify: Notify, loaded: Loaded | None = None
@@ -223,6 +226,8 @@ class ModelRegistry:
             return MeteredModel(backend, settings, self.meter, code=self.code_of(settings))
         from gadfly.models.endpoints import open_endpoint
 
+        if self.hosts and settings.from_browser:
+            self.hosts.check(settings.address)
         endpoint = open_endpoint(name, settings, concurrency, self._folder)
         return MeteredModel(endpoint, settings, self.meter, code=self.code_of(settings))
 

@@ -10,22 +10,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gadfly.domain.errors import SettingsError
 from gadfly.domain.records import Rule
 from gadfly.domain.runs import Target
-from gadfly.domain.settings import validate
 from gadfly.domain.settings.study import StudySettings
 from gadfly.domain.study import Person, Role
-from gadfly.panel.errors import EntryError, NotAllowedError
+from gadfly.panel.errors import NotAllowedError
 from gadfly.panel.permissions import Anyone, allows
 from gadfly.panel.presence import Presence, Present
 from gadfly.policy.dealer import Dealer
 from gadfly.policy.instructions import Surface
 from gadfly.store.database import Database
 from gadfly.store.study import people, queue, records
-
-# The settings that a lead can change in the browser. A change outranks gadfly.toml until it is undone.
-ADJUSTABLE = ("title", "consent", "support_url", "daily_limit", "break_minutes", "strict_matching")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +54,7 @@ class Transaction:
 
 
 class Panel:
-    """A study's database and settings. All state is in the database, so processes can share it."""
+    """A study's database and settings. All other state is in the database, so processes can share it."""
 
     def __init__(
         self,
@@ -108,23 +103,16 @@ class Panel:
         return self._clock()
 
     def settings(self) -> StudySettings:
-        with self.read() as tx:
-            return tx.settings
+        return self._configured
 
-    def adjust(self, lead: Person, changes: Mapping[str, Any]) -> None:
-        """Replace the lead's changes to the settings. No changes restores gadfly.toml."""
-        before = self._configured.model_dump()
-        try:
-            wanted = validate(StudySettings, before | {k: changes[k] for k in ADJUSTABLE if k in changes})
-        except SettingsError as error:
-            raise EntryError(str(error).removeprefix("Settings: ").replace("_", " ").capitalize()) from None
-        differing = {key: getattr(wanted, key) for key in ADJUSTABLE if getattr(wanted, key) != before[key]}
-        with self.write() as tx:
-            changed = [key for key in ADJUSTABLE if getattr(wanted, key) != getattr(tx.settings, key)]
-            tx.acting(lead, Role.LEAD)
-            if changed:
-                tx.log_lead(lead, "changed settings", detail=", ".join(changed))
-            records.set_value(tx.connection, "settings", differing)
+    def within(self, tx: Transaction) -> Transaction:
+        """Another panel's transaction, with this one's settings."""
+        return self._transaction(tx.connection)
+
+    def take_over(self, other: "Panel") -> None:
+        """Go on with another's settings. Call it inside a write, so that no deal sees some of each."""
+        vars(self).update(vars(other), _clock=self._clock)
+        vars(self).pop("dealer", None)
 
     def note_address(self, address: str) -> None:
         with self.database.write() as connection:
@@ -153,6 +141,12 @@ class Panel:
         return str(key)
 
     def _transaction(self, connection: sa.Connection) -> Transaction:
-        changes = records.value(connection, "settings")
-        settings = self._configured.model_copy(update=changes) if changes else self._configured
-        return Transaction(connection, self._clock(), settings, self.rules, self.surface, self._presence)
+        return Transaction(
+            connection, self._clock(), self._configured, self.rules, self.surface, self._presence
+        )
+
+
+def stored_settings(database: Database) -> dict[str, Any]:
+    """What an earlier release's Settings page changed, if no server has moved it to gadfly.toml yet."""
+    with database.read() as connection:
+        return records.value(connection, "settings") or {}

@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.routing import IntegerConverter
 
 from gadfly.campaign.api import Campaign
+from gadfly.campaign.live import LiveSettings
 from gadfly.domain.errors import GadflyError
 from gadfly.domain.seeds import digest
 from gadfly.domain.study import Invitation, Role, Verdict
@@ -33,6 +34,8 @@ def create_app(
 ) -> Flask:
     """With `hosts`, a request for any other name is refused, which defeats DNS rebinding."""
     study = campaign.study
+    live = LiveSettings(study)
+    live.move_stored()
     workspace = study.workspace
     with study.panel.write() as tx:
         settings = tx.settings
@@ -56,14 +59,18 @@ def create_app(
         or workspace.settings.run.concurrency
     )
     chat = Chat(
-        study.panel, lambda: workspace.models.get(study.panel.target.name), concurrency, workspace.notify
+        study.panel,
+        lambda: study.workspace.models.get(study.panel.target.name),
+        concurrency,
+        workspace.notify,
     )
-    app.extensions["gadfly"] = AppState(campaign, chat, demo_accounts)
+    app.extensions["gadfly"] = AppState(campaign, live, chat, demo_accounts)
     app.url_map.converters["int"] = _RowId
     for blueprint in (auth.pages, consent.pages, account.pages, red_teamer.pages, lead.blueprint()):
         app.register_blueprint(blueprint)
     for role in (Role.RATER, Role.ARBITRATOR):
         app.register_blueprint(rating.blueprint(role))
+    app.before_request(live.refresh)
     security.install(app, settings)
 
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
@@ -89,6 +96,7 @@ def _frame() -> dict[str, Any]:
         "new_alerts": quarantine.count_new_alerts(panel()) if Role.LEAD in roles else 0,
         "demo_accounts": app_state().demo_accounts if person else (),
         "error": g.get("error"),
+        "settings_problem": app_state().settings.problem,
     }
 
 

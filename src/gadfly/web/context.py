@@ -1,7 +1,7 @@
 """What the views share: the study behind the app, the person asking, and ways to read and redo a form."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -9,9 +9,12 @@ from flask import current_app, flash, g, make_response, redirect, render_templat
 from flask.typing import ResponseReturnValue
 
 from gadfly.campaign.api import Campaign
+from gadfly.campaign.live import LiveSettings
+from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import InputError, SettingsError
 from gadfly.domain.seeds import digest
 from gadfly.domain.study import Invitation, Person
+from gadfly.formats.settings_file import Changes
 from gadfly.panel.chat import Chat
 from gadfly.panel.context import Panel
 from gadfly.panel.errors import EntryError, UnconfirmedError
@@ -23,6 +26,7 @@ View = Callable[..., ResponseReturnValue]
 @dataclass(frozen=True, slots=True)
 class AppState:
     campaign: Campaign
+    settings: LiveSettings
     chat: Chat
     demo_accounts: Sequence[Invitation]
 
@@ -33,6 +37,10 @@ def app_state() -> AppState:
 
 def panel() -> Panel:
     return app_state().campaign.study.panel
+
+
+def workspace() -> Workspace:
+    return app_state().campaign.study.workspace
 
 
 def me() -> Person:
@@ -78,6 +86,12 @@ def check_unchanged(shown: object) -> None:
             "Nothing was saved, because this was changed elsewhere after you opened it. Save again to replace "
             "that change with what is below, or open the page anew to see it."
         )
+
+
+def save(action: str, changes: Changes, keys: Mapping[str, str] | None = None) -> None:
+    """Write a form's changes to gadfly.toml, and tell the lead."""
+    is_new = app_state().settings.change(me(), action, changes, keys)
+    flash("The settings are saved." if is_new else "Those were the settings already.")
 
 
 def tell_quarantined(note_kept: bool) -> None:

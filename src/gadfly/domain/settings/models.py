@@ -25,7 +25,7 @@ _LOGIN = re.compile(r"[^/?#]*(?=@)|[^/:\[]*:(?!\d+[/?]).*(?=@)")
 # What may change while a run is under way, because no reply depends on it.
 _CONNECTION = {
     "device", "batch_size", "concurrency", "api_key_env", "requests_per_minute", "timeout", "retries",
-    "api_key_command", "oauth", "outage_seconds", "input_price", "output_price",
+    "api_key_command", "oauth", "outage_seconds", "input_price", "output_price", "from_browser",
 }  # fmt: skip
 
 
@@ -206,6 +206,8 @@ class ModelSettings(Table):
     """The price of a million tokens in, for budgets and estimates."""
     output_price: float | None = Field(None, ge=0)
     """The price of a million tokens out, in the same currency."""
+    from_browser: bool = False
+    """Endpoint: a lead connected it, so a server calls it only while its host is allowed."""
 
     def affecting_replies(self) -> dict[str, Any]:
         """The settings that a run freezes. Limits, prices and the choice of key may change on resuming."""
@@ -214,6 +216,11 @@ class ModelSettings(Table):
     @property
     def is_service(self) -> bool:
         return self.model.startswith(("http:", "https:"))
+
+    @property
+    def address(self) -> str:
+        """Its URL as it is written, if it has one."""
+        return self.model if self.is_service else self.model.partition("@")[2]
 
     @property
     def has_token(self) -> bool:

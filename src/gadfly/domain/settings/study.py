@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from gadfly.domain.hosts import PROVIDERS
 from gadfly.domain.settings.base import Table
 
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
@@ -124,6 +125,9 @@ class StudySettings(Table):
     """The address that people open, such as https://study.example.org. With https, cookies need it too."""
     proxy: str | None = None
     """The IP address of the HTTPS proxy, whose X-Forwarded-For and X-Forwarded-Proto are believed."""
+    allowed_hosts: tuple[str, ...] = PROVIDERS
+    """The hosts on which a lead may connect a model: HOST, HOST:PORT or *.DOMAIN. Read when the server starts.
+    `--allow-host` overrides it."""
     invitation_days: float = Field(7, gt=0)
     """How long an invitation or reset link works."""
     session_days: float = Field(14, gt=0, le=365)

@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from gadfly.domain.errors import InputError, ModelError
@@ -34,11 +35,22 @@ class Draft:
     table: dict[str, Any]
     variables: dict[str, str]
     notes: list[str]
+    keys: dict[str, str] = field(repr=False)
 
 
-def draft_table(name: str, copied: CopiedRequest, question: str | None = None) -> Draft:
-    """Sends the request once, as it was copied. `question` is what was typed, if it cannot be guessed."""
-    secrets = Secrets(name)
+def draft_table(
+    name: str,
+    copied: CopiedRequest,
+    question: str | None = None,
+    *,
+    prefix: str = "",
+    environment: Mapping[str, str] = os.environ,
+) -> Draft:
+    """Sends the request once, as it was copied. `question` is what was typed, if it cannot be guessed.
+
+    The new variables start with `prefix`, or else the name. Those that the request names come from `environment`.
+    """
+    secrets = Secrets(prefix or name)
     request = secrets.taken_from(copied)
     api = _api_of(request)
     question = "" if api else question or _guess_question(request.body)
@@ -46,7 +58,7 @@ def draft_table(name: str, copied: CopiedRequest, question: str | None = None) -
         raise InputError(
             "The request's body does not hold the text of --question. Give what you typed in the chat."
         )
-    received = _call(name, request, secrets)
+    received = _call(name, request, Keys({**environment, **secrets.values}))
     notes = []
     if api:
         body = {
@@ -74,7 +86,7 @@ def draft_table(name: str, copied: CopiedRequest, question: str | None = None) -
         notes.append(f"TOML has no null, so the body leaves out {', '.join(nulls)}.")
     table = {key: _without_nulls(value) for key, value in table.items() if value or key == "session"}
     validate(ModelSettings, table, "The copied request")
-    return Draft(table, secrets.places, notes)
+    return Draft(table, secrets.places, notes, secrets.values)
 
 
 class _Slotter:
@@ -141,12 +153,9 @@ class _Slotter:
         return "{{dialogue}}"
 
 
-def _call(name: str, request: CopiedRequest, secrets: Secrets) -> Received:
+def _call(name: str, request: CopiedRequest, keys: Keys) -> Received:
     values = {"model": request.url, "headers": request.headers, "retries": 0, "outage_seconds": 0}
-    settings, keys = (
-        validate(ModelSettings, values, "The copied request"),
-        Keys({**os.environ, **secrets.values}),
-    )
+    settings = validate(ModelSettings, values, "The copied request")
     client, body = Client(name, request.url, {}, keys, settings, 1), map_texts(request.body, keys.fill)
     try:
         [[(_, result)]] = client.each([body], lambda one: client.retrying(lambda: client.send(one, {})))

@@ -18,11 +18,16 @@ _ACCOUNT_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "O
 
 
 def provider_client(
-    name: str, settings: ModelSettings, concurrency: int, path: str, folder: Path = Path()
+    name: str,
+    settings: ModelSettings,
+    concurrency: int,
+    path: str,
+    folder: Path = Path(),
+    keys: Keys | None = None,
 ) -> tuple[Client, str]:
     """A client for one path of the API at `KIND:NAME[@URL]`, and the NAME."""
     model, base = _split(name, settings.model)
-    keys = Keys(os.environ)
+    keys = keys or Keys(os.environ)
     match settings.model.partition(":")[0]:
         case "azure":
             url = _join(_azure_url(name, model, base, settings.api_version), path)
@@ -51,7 +56,7 @@ def key_header(
     if settings.has_token:
         is_placed = any("token" in SLOT.findall(value) for value in settings.headers.values())
         return {} if is_placed else {"authorization": "Bearer {{token}}"}
-    has_own = any(name.lower() in ("authorization", "api-key") for name in settings.headers)
+    has_own = any(name.lower() in ("authorization", "api-key", "x-api-key") for name in settings.headers)
     if not (variable := settings.api_key_env or (None if has_own else usual)):
         return {}
     return {header: f"${{{variable}}}"} if header else {"authorization": f"Bearer ${{{variable}}}"}

@@ -30,7 +30,7 @@ def _numbered(name: str, *parts: Any) -> sa.Table:
     )
 
 
-# What the lead changed in the browser, the key that signs cookies, the last address, and the target's last call.
+# The key that signs cookies, the last address, the target's last call, and an earlier release's settings.
 study_values = sa.Table(
     "study_values", metadata, sa.Column("name", sa.Text, primary_key=True), _required("value", sa.JSON)
 )

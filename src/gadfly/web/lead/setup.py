@@ -3,13 +3,17 @@
 from flask import Blueprint, flash, g, render_template
 from flask.typing import ResponseReturnValue
 
+from gadfly.domain.errors import SettingsError
+from gadfly.domain.settings import validate
+from gadfly.domain.settings.study import StudySettings
 from gadfly.panel import practice
 from gadfly.panel.audit import PAGE, entries
-from gadfly.panel.context import ADJUSTABLE
-from gadfly.panel.errors import UnconfirmedError
-from gadfly.web.context import check_unchanged, confirmed, field, go, me, number, or_again, panel
+from gadfly.panel.errors import EntryError, UnconfirmedError, tidy
+from gadfly.web.context import check_unchanged, confirmed, field, go, me, number, or_again, panel, save
 
 pages = Blueprint("setup", __name__)
+
+_ADJUSTABLE = ("title", "consent", "support_url", "daily_limit", "break_minutes", "strict_matching")
 
 
 @pages.get("/practice")
@@ -45,26 +49,25 @@ def settings() -> ResponseReturnValue:
 @pages.post("/settings")
 @or_again(settings)
 def save_settings() -> ResponseReturnValue:
-    changes = {
-        "title": field("title"),
-        "consent": field("consent").replace("\r\n", "\n").strip(),
-        "support_url": field("support_url").strip() or None,
-        "daily_limit": field("daily_limit"),
-        "break_minutes": field("break_minutes"),
-        "strict_matching": bool(field("strict_matching")),
-    }
     if field("restore"):
         if not confirmed():
             raise UnconfirmedError(
-                "This discards what is typed on the Settings page, and every change that was saved there.",
+                "This discards what is typed on the Settings page, and puts each of its settings back to its default.",
                 "Discard them and restore",
             )
-        panel().adjust(me(), {})
-        flash("The settings are those of gadfly.toml again.")
-    else:
-        check_unchanged(_adjustable())
-        panel().adjust(me(), changes)
-        flash("The settings are saved.")
+        save("changed settings", {("study", key): None for key in _ADJUSTABLE})
+        return go(".settings")
+    check_unchanged(_adjustable())
+    typed = {key: tidy(field(key)) for key in _ADJUSTABLE}
+    values = typed | {
+        "support_url": typed["support_url"] or None,
+        "strict_matching": bool(typed["strict_matching"]),
+    }
+    try:
+        wanted = validate(StudySettings, values).model_dump(include=set(_ADJUSTABLE))
+    except SettingsError as error:
+        raise EntryError(str(error).removeprefix("Settings: ").replace("_", " ").capitalize()) from None
+    save("changed settings", {("study", k): v for k, v in wanted.items() if v != getattr(g.settings, k)})
     return go(".settings")
 
 
@@ -74,4 +77,4 @@ def audit() -> ResponseReturnValue:
 
 
 def _adjustable() -> list[object]:
-    return [getattr(g.settings, key) for key in ADJUSTABLE]
+    return [getattr(g.settings, key) for key in _ADJUSTABLE]
