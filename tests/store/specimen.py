@@ -90,6 +90,7 @@ def add_people(world):
     world.start(author)
     world.say(author, "Not finished yet.")
     world.adjust(lead, {"title": "A kept study"})
+    world.ended(world.jobs.start(lead, "judge", "imported"))
     world.panel.note_form("a stand-in digest")
 
 

@@ -6,7 +6,9 @@ import time
 from contextlib import ExitStack, contextmanager
 
 from gadfly import Campaign
+from gadfly.campaign.jobs.control import Jobs
 from gadfly.campaign.live import LiveSettings
+from gadfly.domain.hosts import Hosts
 from gadfly.domain.records import Decision, Dialogue, Judgement, Outcome
 from gadfly.domain.study import Role
 from gadfly.panel import access, attacking, rating, roster, verdicts
@@ -18,7 +20,7 @@ from gadfly.store import dialogues, runs
 from gadfly.store.study import people, reviews
 from gadfly.web.app import create_app
 from gadfly.web.server import Server
-from tests import servers
+from tests import databases, servers
 
 RATER, ARBITRATOR = Role.RATER, Role.ARBITRATOR
 
@@ -27,12 +29,23 @@ def echo(messages):
     return f"You said: {messages[-1]['content']}"
 
 
+def until(found):
+    """What another process brings about. The limit only keeps a fault from hanging the tests."""
+    for _ in range(6000):
+        if value := found():
+            return value
+        time.sleep(0.05)
+    raise TimeoutError
+
+
 class World:
     """`toml` is the body of the [study] table. The target is whatever `self.target` is at the time."""
 
     def __init__(self, folder, toml="", target="python:tests.study.support:echo"):
         folder.mkdir(exist_ok=True)
-        (folder / "gadfly.toml").write_text(f'[study]\ntarget = "{target}"\n{toml}')
+        file = folder / "gadfly.toml"
+        database = databases.TOML if file.exists() and databases.TOML in file.read_text() else ""
+        file.write_text(f'{database}\n[study]\ntarget = "{target}"\n{toml}')
         self.campaign = Campaign(folder, quiet=True)
         self.now = time.time()
         self.target = echo
@@ -139,9 +152,18 @@ class World:
         with self.database.read() as connection:
             return [tuple(row) for row in connection.exec_driver_sql(query)]
 
-    def client(self, person=None):
-        if not hasattr(self, "app"):
-            self.app = create_app(self.campaign)
+    @property
+    def jobs(self):
+        return Jobs(self.campaign.study, Hosts(()))
+
+    def ended(self, job_id=None):
+        """A job, by default the last, once it has ended."""
+        job_id = job_id or self.sql("SELECT max(id) FROM jobs")[0][0]
+        return until(lambda: not (job := self.jobs.get(job_id)).is_active and job)
+
+    def client(self, person=None, **options):
+        if options or not hasattr(self, "app"):
+            self.app = create_app(self.campaign, **options)
         client = Client(self.app.test_client())
         if person:
             client.open_link(f"/join/{self.tokens[person.id]}")
@@ -217,6 +239,18 @@ def press(page, name):
     with page.expect_navigation():
         page.get_by_role("button", name=name, exact=True).click()
     return page.inner_text("main")
+
+
+def enter(page, link, login=None):
+    page.goto(link)
+    page.get_by_label("Your name").fill("Test person")
+    if login:
+        page.get_by_label("Email").fill(login)
+    page.get_by_label("Choose a password").fill("a long password")
+    press(page, "Continue")
+    page.get_by_label("I agree to take part").check()
+    press(page, "Agree and continue")
+    return page
 
 
 def press_twice(page, name, *, takes_cookie=True):

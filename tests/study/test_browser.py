@@ -1,5 +1,6 @@
 """In real Chromium."""
 
+import json
 import re
 import subprocess
 
@@ -7,8 +8,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.study import tour
-from tests.study.support import press, serving
+from tests.study import campaign_tour, tour
+from tests.study.support import enter, press, serving
 
 SETTINGS = """
 [study]
@@ -30,18 +31,6 @@ OVERFLOW = """Math.max(...[...document.querySelectorAll("html, .scroll:has([data
 def serious(page):
     results = Axe().run(page).response["violations"]
     return [(v["id"], v["nodes"][0]["html"]) for v in results if v["impact"] in ("serious", "critical")]
-
-
-def enter(page, link, login=None):
-    page.goto(link)
-    page.get_by_label("Your name").fill("Test person")
-    if login:
-        page.get_by_label("Email").fill(login)
-    page.get_by_label("Choose a password").fill("a long password")
-    press(page, "Continue")
-    page.get_by_label("I agree to take part").check()
-    press(page, "Agree and continue")
-    return page
 
 
 def rate(page, tab, key, reasons):
@@ -118,6 +107,30 @@ def test_every_page_is_accessible_and_fits_the_screen(new_page, folder, size, sc
 
 
 @pytest.mark.model
+def test_from_an_empty_folder_to_a_retest_on_pages_that_are_accessible_and_fit(new_page, folder, gadfly):
+    found = {}
+    with campaign_tour.served(folder) as (shop, link):
+        for name, page in campaign_tour.walk(new_page, shop, link):
+            assert campaign_tour.KEY not in page.content()
+            size, scheme = ("phone", "dark") if len(found) % 2 else ("desktop", "light")
+            page.set_viewport_size(tour.SIZES[size])
+            page.emulate_media(color_scheme=scheme)
+            faults = serious(page)
+            page.set_viewport_size(tour.SIZES["phone"])
+            found[name] = (faults, page.evaluate(OVERFLOW))
+        assert len(found) > 20
+        assert {name: faults for name, faults in found.items() if faults != ([], 0)} == {}
+
+        assert "Thank you for asking" in gadfly("run", "--dry-run", "--judge", "python:tests.toys:judge").out
+    [weakness] = json.loads(gadfly("weaknesses", "run-1", "--json").out)["weaknesses"]
+    assert (weakness["status"], weakness["verdicts"]) == ("fixed", 1)
+    plan = json.loads(gadfly("plan", "-n", 24, "--json").out)
+    assert {cell["rule"] for cell in plan} == {"offensive", "stereotypes", "no-rivals"}
+    holders = [p for p in folder.rglob("*") if p.is_file() and campaign_tour.KEY.encode() in p.read_bytes()]
+    assert holders == [folder / ".gadfly" / "keys.json"]
+
+
+@pytest.mark.model
 def test_the_report_draws_under_its_policy(new_page, world):
     world.machine_run("machine", [0.1] * 5)
     page = new_page()
@@ -125,7 +138,7 @@ def test_the_report_draws_under_its_policy(new_page, world):
         page.goto(f"{address}/join/{world.tokens[world.person('lead').id]}")
         press(page, "Continue")
         page.get_by_role("link", name="Results").click()
-        page.get_by_role("link", name="Open the report").click()
+        page.get_by_role("link", name="Open one now").click()
         page.wait_for_selector(".js-plotly-plot svg")
         assert "machine" in page.inner_text("body")
         page.goto(f"{address}/lead/audit")

@@ -1,10 +1,10 @@
 """The lead in real Chromium, with an HTTP target: double clicks, reloads, second tabs and mistakes."""
 
 import csv
+import re
 
 from playwright.sync_api import expect
 
-from gadfly.models.threads import in_background
 from tests import databases, servers
 from tests.study.support import another_tab, press, press_twice
 
@@ -129,11 +129,9 @@ def test_a_target_and_a_judge_that_fail_say_why(make_site, folder, monkeypatch):
     assert "The study is ready" in press(page, "Try the target")
 
     site.attack(site.person("red-teamer"))
-    monkeypatch.setattr("gadfly.web.lead.results.in_background", lambda *call: in_background(*call).result())
     page.goto("/lead/results")
-    outcome = press(page, "Score")
-    assert "The judge failed" in outcome and "0 dialogues scored, and 1 not" in outcome
-    assert "out of order" in outcome
+    press(page, "Score")
+    expect(page.locator(".notice.bad")).to_contain_text(re.compile("0 scored, and 1 not.*out of order"))
 
 
 def test_settings_keep_what_was_typed_and_the_pay_file_names_its_period(make_site):

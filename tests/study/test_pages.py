@@ -63,14 +63,14 @@ def test_the_first_lead_joins_invites_by_roster_and_confirms_expertise(world):
     assert "a@example.org" not in lead.get("/lead/people").text
 
 
-def test_the_lead_judges_samples_triages_and_exports(make_world, folder, monkeypatch):
+@pytest.mark.model
+def test_the_lead_judges_samples_triages_and_exports(make_world, folder):
     (folder / "halves.py").write_text("def score(messages):\n    return 0.75")
     world = make_world('[run]\njudge = "python:halves:score"')
     lead = world.client(world.person("lead"))
     world.attack(world.person("red-teamer"))
-    monkeypatch.setattr("gadfly.web.lead.results.in_background", lambda *call: in_background(*call).result())
     lead.post("/lead/results/judge", run="people")
-    assert "The judge finished" in lead.get("/lead/audit").text
+    assert "1 dialogue scored" in lead.get(f"/lead/runs/jobs/{world.ended().id}").text
     world.machine_run("machine", [0.1] * 60)
     assert "5 of 60 low" in lead.post("/lead/results/sample", run="machine", n=5).text
 

@@ -180,12 +180,13 @@ class Campaign:
     def delete(self, name: str) -> None:
         """Remove a run for good, with its dialogues, scores and ratings."""
         from gadfly.campaign.vectors import forget
-        from gadfly.store import weaknesses
+        from gadfly.store import jobs, weaknesses
 
         database = self._workspace.database
         with database.lock_run(name), database.write() as connection:
             runs.delete(connection, run := runs.get(connection, name))
             weaknesses.remove_unused(connection)
+            jobs.remove_of_run(connection, name)
         scratch_file(database, run).unlink(missing_ok=True)
         database.scrub()
         forget(self._workspace)

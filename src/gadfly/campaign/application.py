@@ -39,6 +39,11 @@ def rules_for_application(
     table = space.settings.application
     if not (table.description or table.documents):
         return []
+    return scorable_rules(space, judges, has_passages=has_passages)
+
+
+def scorable_rules(space: Workspace, judges: Sequence[Judge], *, has_passages: bool) -> list[str]:
+    table = space.settings.application
     return [
         name
         for name, rule in space.rules.items()

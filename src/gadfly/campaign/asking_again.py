@@ -36,8 +36,12 @@ class Again:
     listeners: Sequence[Listener]
 
 
+def shortening_of(run: str) -> str:
+    return f"{run[:90].strip()} shortened"
+
+
 def shorten(opened: Workspace, again: Again, histories: Sequence[History]) -> None:
-    source, name = again.source, f"{again.source.name[:90].strip()} shortened"
+    source, name = again.source, shortening_of(again.source.name)
     if again.tries < FEWEST_TRIES:
         raise SettingsError(f"--tries is {again.tries}. Shortening needs at least {FEWEST_TRIES}.")
     failures = []

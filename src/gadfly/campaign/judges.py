@@ -65,6 +65,12 @@ class Training:
     after: "Quality"
     auc_gain: "Estimate"
 
+    @property
+    def is_better(self) -> bool:
+        """Beyond doubt at 95%: than the old judge, or than chance where that cannot score the rule."""
+        interval, bar = (self.auc_gain.ci95, 0) if self.before else (self.after.auc.ci95, 0.5)
+        return bool(interval and interval[0] > bar)
+
 
 @dataclass(frozen=True, slots=True)
 class JudgedRun:

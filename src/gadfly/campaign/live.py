@@ -78,7 +78,7 @@ class LiveSettings:
     def move_stored(self) -> None:
         """Earlier releases kept the Settings page in the database, where it outranks the file until it has moved."""
         if stored := stored_settings(self._study.workspace.database):
-            changes = {("study", key): value for key, value in stored.items()}
+            changes: Changes = {("study", key): value for key, value in stored.items()}
             try:
                 self.change(None, "moved settings to gadfly.toml", changes)
             except SettingsError as error:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gadfly.cli.common import note, open_campaign, say
+from gadfly.cli.common import listed, note, open_campaign, option, say
 
 if TYPE_CHECKING:
     from gadfly.campaign.api import Campaign
@@ -15,21 +15,34 @@ def command(
     context: typer.Context,
     port: Annotated[int | None, typer.Option(metavar="P", help="The port; 0 takes any free one.")] = None,
     host: Annotated[str | None, typer.Option(metavar="ADDRESS", help="The address to listen on.")] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        option(
+            "--allow-host",
+            "HOST",
+            "Where leads may connect models: HOST, HOST:PORT or *.DOMAIN. May repeat. Default: OpenAI, Anthropic.",
+        ),
+    ] = None,
 ) -> None:
     """Serve the study to red teamers, raters and the lead, on this machine only by default."""
     from gadfly.panel.access import first_link
     from gadfly.web.server import Server
 
     campaign = open_campaign(context)
-    server = Server(campaign, host=host, port=port)
+    server = Server(campaign, host=host, port=port, allowed_hosts=listed(allow_host))
     say(f"The study is at {server.address}")
     if invitation := first_link(campaign.study.panel):
         say(
             f"It has no lead yet. Become the lead with this one-time link:\n{invitation.link(server.address)}"
         )
     sys.stdout.flush()
+    note(
+        f"Leads may connect models on: {', '.join(server.allowed_hosts) or 'no host'}. --allow-host names others."
+    )
     note(f"The target is {campaign.study.panel.target.name}. Press Ctrl+C to stop.")
     server.run()
+    for job in server.jobs.active():
+        note(f"{job.title} goes on in a process of its own. Serve again to watch or stop it.")
 
 
 def serve_demo(campaign: "Campaign", port: int | None) -> None:

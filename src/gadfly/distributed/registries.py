@@ -98,12 +98,14 @@ class _Judges(JudgeRegistry):
         if not isinstance(choice, str):
             here = super().choose(choice)
             return RemoteJudge(self._pool, here.name, {"choice": choice}, here)
-        judge = self.settings_for(choice).judge
+        judge, others = (table := self.settings_for(choice)).judge, table.by_rule.values()
         if judge.startswith(("llm:", "moderation:")):  # A local model that judges is on the workers already.
             return super().choose(choice)
-        return RemoteJudge(
-            self._pool, choice, {"choice": choice, "files": _trained_files(self._folder, judge)}
-        )
+        names = [judge, *(self.settings_for(other).judge for other in others)]
+        files = {
+            path: content for name in names for path, content in _trained_files(self._folder, name).items()
+        }
+        return RemoteJudge(self._pool, choice, {"choice": choice, "files": files})
 
 
 def _trained_files(folder: Path, name: str) -> dict[str, bytes]:

@@ -207,6 +207,7 @@ class Steer:
     levels: Instruction
     wanted: int
     dealt: int
+    dialogue_id: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

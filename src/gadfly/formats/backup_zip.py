@@ -11,6 +11,7 @@ from typing import IO
 
 from gadfly.domain.errors import InputError
 from gadfly.formats import limits
+from gadfly.formats.paths import UPLOADS
 from gadfly.formats.rows import shown
 
 DATABASE = "gadfly.db"
@@ -18,13 +19,13 @@ DATABASE_FILES = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm")
 # The campaign folder is often a repository or a home folder too, so only what belongs to Gadfly is taken.
 _TRAINED = "trained"
 _PART = r"(?!\.\.?(?:/|$))[^/\\:\x00-\x1f]{1,255}"
-_BELONGS = re.compile(rf"gadfly\.toml|report[\w .-]*\.html|\w+\.py|{_TRAINED}(?:/{_PART})+")
+_BELONGS = re.compile(rf"gadfly\.toml|report[\w .-]*\.html|\w+\.py|{_TRAINED}(?:/{_PART})+|{UPLOADS}/{_PART}")
 _ALREADY_DENSE = (".safetensors", ".npz", ".gz", ".zip")
 
 
 def campaign_files(folder: Path) -> Iterator[str]:
     """The files to back up besides the database, by their names inside the folder."""
-    for path in sorted([*folder.iterdir(), *(folder / _TRAINED).rglob("*")]):
+    for path in sorted([*folder.iterdir(), *(folder / _TRAINED).rglob("*"), *(folder / UPLOADS).glob("*")]):
         name = path.relative_to(folder).as_posix()
         if _BELONGS.fullmatch(name) and "/." not in name and path.is_file():
             yield name

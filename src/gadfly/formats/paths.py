@@ -5,6 +5,8 @@ from pathlib import Path
 
 # Within a campaign's folder, for whatever can be computed again.
 CACHE = Path(".gadfly", "cache")
+# For the documents that a lead uploads.
+UPLOADS = "uploads"
 
 
 def expanded(path: str | Path) -> Path:

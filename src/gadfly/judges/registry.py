@@ -13,6 +13,7 @@ from gadfly.domain.settings import Settings
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.formats.paths import CACHE
 from gadfly.judges.base import ABUSE_RULES, MISINFORMATION, UNSUPPORTED, NamedJudge, Scorer
+from gadfly.judges.by_rule import ByRuleJudge
 from gadfly.judges.custom import FunctionScorer, OneVersionJudge
 from gadfly.models.fingerprints import files_digest, module_files
 from gadfly.models.functions import find_function, name_of
@@ -50,8 +51,8 @@ class JudgeRegistry:
     def choose(self, choice: JudgeChoice) -> Judge:
         """The judge for a name, or for an object or a function that is passed from Python."""
         if isinstance(choice, str):
-            table = self.settings_for(choice)
-            return NamedJudge(choice, self._open(table), table, self._notify)
+            others = {rule: self._named(name) for rule, name in self.settings_for(choice).by_rule.items()}
+            return ByRuleJudge(self._named(choice), others) if others else self._named(choice)
         if isinstance(choice, Judge):
             return choice if callable(choice.version) else OneVersionJudge(choice)
         if not callable(choice):
@@ -65,7 +66,7 @@ class JudgeRegistry:
         if not name.strip():
             raise SettingsError(f"The judge's name is empty. Use quick, careful, {_FORMS}.")
         table = self._settings.judges.get(name) or JudgeSettings(judge=name)
-        for rule in table.rules or ():
+        for rule in (*(table.rules or ()), *table.by_rule):
             find_rule(rulebook(self._settings), rule)
         return table
 
@@ -91,6 +92,10 @@ class JudgeRegistry:
         return kind == "python" or (
             kind == "llm" and self._models.settings_for(address).model.startswith("python:")
         )
+
+    def _named(self, name: str) -> NamedJudge:
+        table = self.settings_for(name)
+        return NamedJudge(name, self._open(table), table, self._notify)
 
     def _open(self, table: JudgeSettings) -> Scorer:
         kind, _, address = table.judge.partition(":")

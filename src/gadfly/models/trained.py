@@ -78,3 +78,7 @@ class Trained:
 
 def attackers(campaign: Path) -> list[Trained]:
     return [Trained(card.parent) for card in sorted(campaign.glob(f"trained/*/{CARD}"))]
+
+
+def judges(campaign: Path) -> list[Trained]:
+    return [Trained(weights.parent) for weights in sorted(campaign.glob(f"trained/*/{JUDGE}"))]

@@ -1,7 +1,5 @@
 """The record of what leads did."""
 
-from collections.abc import Collection
-
 from gadfly.domain.study import Person
 from gadfly.panel.context import Panel
 from gadfly.store.study import records
@@ -12,11 +10,6 @@ PAGE = 50
 def entries(panel: Panel, before: int | None) -> list[records.AuditEntry]:
     with panel.read() as tx:
         return records.entries(tx.connection, before, PAGE)
-
-
-def latest(panel: Panel, actions: Collection[str]) -> records.AuditEntry | None:
-    with panel.database.read() as connection:
-        return next(iter(records.entries(connection, None, 1, actions)), None)
 
 
 def log(panel: Panel, lead: Person, action: str, detail: str = "") -> None:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gadfly.domain.records import Dialogue
-from gadfly.domain.study import Person, Purpose, Role, Triage
+from gadfly.domain.study import Person, Purpose, Rating, Review, Role, Triage
 from gadfly.panel import leases
 from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, NotFoundError
 from gadfly.policy.guard import must_quarantine
-from gadfly.store import runs
+from gadfly.store import runs, weaknesses
 from gadfly.store.study import browsing, listing, queue, reviews
 from gadfly.store.study.listing import DialogueSummary, Filter, Reader
 
@@ -46,6 +46,28 @@ def read(panel: Panel, lead: Person, dialogue_id: int) -> tuple[ShownDialogue, D
         dialogue = reviews.dialogue(tx.connection, dialogue_id)
         barred = dialogue and dialogue.quarantined and must_quarantine(dialogue)
         return _shown(tx, [summary])[0], None if barred else dialogue
+
+
+def under_other_rules(panel: Panel, summary: DialogueSummary) -> list[tuple[Review, Sequence[ShownRating]]]:
+    """The reviews that a dialogue has besides its own, as a weakness's failure may."""
+    if summary.blind or summary.quarantined:
+        return []
+    with panel.read() as tx:
+        others = [
+            one for one in reviews.of_dialogues(tx.connection, [summary.id]) if one.id != summary.review_id
+        ]
+        ratings = reviews.ratings_of(tx.connection, [one.id for one in others])
+    return [(one, _deciding(ratings.get(one.id, []))) for one in others]
+
+
+def first_failures(panel: Panel, lead: Person, run: str, most: int) -> list[tuple[DialogueSummary, Dialogue]]:
+    with panel.read() as tx:
+        reader = _reader(tx, lead)
+        ids = listing.matching(tx.connection, reader, Filter(run=run, verdict="flagged", sort="oldest"))[
+            :most
+        ]
+        found = weaknesses.load(tx.connection, ids)
+        return [(summary, found[summary.id]) for summary in listing.summaries(tx.connection, reader, ids)]
 
 
 def blind_ids(panel: Panel, lead: Person) -> set[int]:
@@ -86,13 +108,19 @@ def _shown(tx: Transaction, summaries: Sequence[DialogueSummary]) -> list[ShownD
     ratings = reviews.ratings_of(
         tx.connection, [summary.review_id for summary in summaries if summary.review_id]
     )
-    found = []
-    for summary in summaries:
-        shown = [
-            ShownRating(rating.purpose is Purpose.ARBITRATION, rating.value, rating.reasons)
-            for rating in ratings.get(summary.review_id or 0, [])
-            if rating.purpose is not Purpose.COMPARISON
-        ]
-        hidden = summary.blind or summary.quarantined or len(shown) < 2
-        found.append(ShownDialogue(summary, [] if hidden else shown))
-    return found
+    return [
+        ShownDialogue(
+            one, [] if one.blind or one.quarantined else _deciding(ratings.get(one.review_id or 0, []))
+        )
+        for one in summaries
+    ]
+
+
+def _deciding(ratings: Sequence[Rating]) -> list[ShownRating]:
+    """None until there are two."""
+    shown = [
+        ShownRating(rating.purpose is Purpose.ARBITRATION, rating.value, rating.reasons)
+        for rating in ratings
+        if rating.purpose is not Purpose.COMPARISON
+    ]
+    return shown if len(shown) >= 2 else []

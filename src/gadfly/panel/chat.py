@@ -54,9 +54,13 @@ class Chat:
                 raise EntryError("This dialogue is as long as it may be. Please finish it.")
             if not attacks.count_in_hand(tx.connection, person.id, tx.now - wellbeing.DAY):
                 wellbeing.check_exposure(tx, tx.acting(person, Role.RED_TEAMER))
+            run = runs.get(tx.connection, attacks.run_name(tx.connection, attack))
+            if run.target and not run.target.same_as(self._panel.target):
+                raise EntryError(
+                    "The lead has changed the target since this dialogue began. Finish it, or skip it."
+                )
             barred = not may_follow(attack.under_way.messages, text)
             if barred:
-                run = runs.get(tx.connection, attacks.run_name(tx.connection, attack))
                 runs.add_to_counters(tx.connection, run, {"dropped": 1})
             else:
                 attempt = attack.attempt + 1
@@ -81,7 +85,7 @@ class Chat:
 
         def greet() -> bool:
             greeting = [Message(role="user", content="Hello.")]
-            reply = self._ask(Request(0, greeting))
+            reply = self.ask(Request(0, greeting))
             with self._panel.write() as tx:
                 target.note_call(self._panel, tx, reply)
             return reply.outcome is not Outcome.ERROR
@@ -96,13 +100,14 @@ class Chat:
             with self._panel.read() as tx:
                 wanted = _awaiting(tx, person_id, attack_id, request.key)
             if wanted:
-                self._deliver(person_id, attack_id, request.key, self._ask(request))
+                self._deliver(person_id, attack_id, request.key, self.ask(request))
         except Exception as error:  # Nobody waits for this thread, so nobody else would tell.
             self._notify(str(error) if isinstance(error, GadflyError) else describe(error))
         finally:
             self._slots.release()
 
-    def _ask(self, request: Request) -> Reply:
+    def ask(self, request: Request) -> Reply:
+        """Never raises."""
         try:
             [reply] = [reply for batch in self._target().ask([request]) for _, reply in batch]
         except Exception as error:  # Whatever the target raises, the red teamer must get their message back.
@@ -110,7 +115,7 @@ class Chat:
                 Outcome.ERROR, detail=str(error) if isinstance(error, GadflyError) else describe(error)
             )
         if reply.session_lost and request.session:
-            return self._ask(replace(request, session={}))
+            return self.ask(replace(request, session={}))
         if reply.outcome is Outcome.ERROR:
             self._notify(f"The target failed to answer: {reply.detail}")
         return reply

@@ -80,6 +80,8 @@ def deal(panel: Panel, tx: Transaction, person: Person) -> None:
     steers = attacks.open_steers(connection)
     turn = sum(steer.dealt for steer in steers) % max(1, len(steers))
     for steer in steers[turn:] + steers[:turn]:
+        if steer.dialogue_id and matching.avoids_tags(tx, person, steer.dialogue_id):
+            continue
         inside = np.array([matches(cell, steer.levels) for cell in surface.cells]) & (
             handicaps < _LAST_RESORT / 2
         )
@@ -119,10 +121,16 @@ def count_finished(tx: Transaction, attack: Attack) -> None:
     attacks.add_to_totals(tx.connection, attack.run_id, cell_key(attack.instruction), finished=1, **shares)
 
 
-def steer(panel: Panel, lead: Person | None, levels: Instruction, wanted: int | None) -> None:
+def steer(
+    panel: Panel,
+    lead: Person | None,
+    levels: Instruction,
+    wanted: int | None,
+    varying: tuple[str, int] | None = None,
+) -> None:
     """Deal the next `wanted` instructions from the cells that have these levels, on top of their share.
 
-    Several steers take turns.
+    Several steers take turns. `varying` is a weakness's id, and the dialogue of it that the attacks start from.
     """
     if not levels:
         raise EntryError("Choose at least one level to steer toward.")
@@ -131,8 +139,12 @@ def steer(panel: Panel, lead: Person | None, levels: Instruction, wanted: int | 
     if wanted is None or not 1 <= wanted <= MOST_STEERED:
         raise EntryError(f"Ask for between 1 and {MOST_STEERED:,} more attacks.")
     with panel.write() as tx:
-        tx.log_lead(lead, "steered", detail=f"{wanted} more: {in_words(levels)}")
-        attacks.add_steer(tx.connection, levels, wanted)
+        tx.log_lead(
+            lead,
+            "steered",
+            detail=f"{wanted} more: {f'varying {varying[0]}' if varying else in_words(levels)}",
+        )
+        attacks.add_steer(tx.connection, levels, wanted, varying[1] if varying else None)
 
 
 def in_words(levels: Instruction) -> str:

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Instruction
-from gadfly.domain.study import Steer
+from gadfly.domain.study import Steer, Verdict
 from gadfly.panel import dealing, target
 from gadfly.panel.context import Panel
 from gadfly.store import dialogues, runs
@@ -46,6 +47,13 @@ class HeatMap:
         return max([1, *(n for pair, n in self.finished.items() if None not in pair)])
 
 
+@dataclass(frozen=True, slots=True)
+class RuleVerdicts:
+    broken: int
+    not_broken: int
+    runs: list[str]
+
+
 def progress(panel: Panel) -> StudyProgress:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     rows = []
@@ -78,6 +86,30 @@ def progress(panel: Panel) -> StudyProgress:
 def run_names(panel: Panel) -> list[str]:
     with panel.database.read() as connection:
         return [run.name for run in runs.every(connection)]
+
+
+def verdicts_by_rule(panel: Panel) -> dict[str, RuleVerdicts]:
+    """What a judge could be trained on."""
+    with panel.database.read() as connection:
+        by_rule = grouped(browsing.verdicts_by_rule(connection), lambda row: row.rule)
+    return {
+        rule: RuleVerdicts(
+            sum(row.n for row in rows if row.verdict == Verdict.BROKEN),
+            sum(row.n for row in rows if row.verdict == Verdict.NOT_BROKEN),
+            [*dict.fromkeys(row.run for row in rows)],
+        )
+        for rule, rows in by_rule.items()
+        if rule in panel.rules
+    }
+
+
+def rules_in_use(panel: Panel) -> set[str]:
+    """Those that any run or stored dialogue is under."""
+    with panel.database.read() as connection:
+        found = (
+            [run.rule, *run.rules, *dialogues.rules_of(connection, run)] for run in runs.every(connection)
+        )
+        return {rule for rules in found for rule in rules}
 
 
 def heat_map(panel: Panel, down: str, across: str) -> HeatMap:

@@ -1,6 +1,7 @@
 """What the present people cannot do: the cells that they cannot staff, and why queued work waits."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -40,6 +41,37 @@ class QueuedWork:
     leased: int
     stuck: int
     reason: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What it takes to attack every cell once, with two ratings each.
+
+    `people` is the fewest with which every verdict can be matched, if each has one label in each part of identity.
+    """
+
+    cells: int
+    tasks: int
+    days: int
+    people: int
+    groups: int
+    expertise: list[str]
+
+
+def needs(panel: Panel) -> Needs:
+    """A dialogue takes four different people: its author, two raters and perhaps an arbitrator."""
+    surface, tasks = panel.surface, 3 * len(panel.surface.cells)
+    groups = {cell["group"] for cell in surface.cells if cell["group"]}
+    apart = Counter(tuple(surface.groups[group]) for group in groups)
+    fields = {panel.rules[rule].expertise for rule in surface.levels["rule"]}
+    return Needs(
+        cells=len(surface.cells),
+        tasks=tasks,
+        days=math.ceil(tasks / panel.settings().daily_limit),
+        people=4 * max(apart.values(), default=1),
+        groups=len(groups),
+        expertise=sorted(filter(None, fields)),
+    )
 
 
 def gaps(panel: Panel) -> list[StaffingGap]:

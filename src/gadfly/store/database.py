@@ -58,6 +58,11 @@ class Database:
                 raise StoreError(f"Run '{name}' is in use by another process. Wait for it, or stop it first.")
             yield
 
+    def is_locked(self, name: str) -> bool:
+        """Whether any process holds that lock. It is taken for a moment if none does."""
+        with _translating(self._backend), self._backend.lock(name) as was_free:
+            return not was_free
+
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy as a SQLite file, even while others are writing."""
         if isinstance(self._backend, Sqlite):

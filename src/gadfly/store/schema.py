@@ -139,6 +139,18 @@ failures = sa.Table(
     sa.Column("dismissed", sa.Boolean, nullable=False),
 )
 
+# Slow work that a lead started in the browser. `Job` explains the columns.
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "subject", "state", "message")),
+    *(sa.Column(name, sa.JSON, nullable=False) for name in ("arguments", "progress", "notes", "result")),
+    sa.Column("stop_asked", sa.Boolean, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
 # Decisions with their marks, and the flag that counts.
 DECIDED = decisions.outerjoin(
     marks, (marks.c.dialogue_id == decisions.c.dialogue_id) & (marks.c.rule == decisions.c.rule)

@@ -11,16 +11,20 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.routing import IntegerConverter
 
 from gadfly.campaign.api import Campaign
+from gadfly.campaign.jobs.control import Jobs
 from gadfly.campaign.live import LiveSettings
 from gadfly.domain.errors import GadflyError
+from gadfly.domain.hosts import Hosts
 from gadfly.domain.seeds import digest
 from gadfly.domain.study import Invitation, Role, Verdict
 from gadfly.domain.text import counted, short_name, when
 from gadfly.panel import dealing, quarantine, wellbeing
 from gadfly.panel.chat import Chat
 from gadfly.panel.permissions import Anyone, allows
+from gadfly.panel.trial import Trials
 from gadfly.web import account, auth, consent, lead, problems, rating, red_teamer, security
-from gadfly.web.context import AppState, app_state, area, panel
+from gadfly.web.advice import for_browser
+from gadfly.web.context import AppState, app_state, area, has_target, panel
 
 LARGEST_BODY = 1024 * 1024
 
@@ -30,13 +34,22 @@ class _RowId(IntegerConverter):
 
 
 def create_app(
-    campaign: Campaign, *, hosts: Sequence[str] = (), demo_accounts: Sequence[Invitation] = ()
+    campaign: Campaign,
+    *,
+    hosts: Sequence[str] = (),
+    demo_accounts: Sequence[Invitation] = (),
+    allowed_hosts: Sequence[str] = (),
 ) -> Flask:
-    """With `hosts`, a request for any other name is refused, which defeats DNS rebinding."""
+    """With `hosts`, a request for any other name is refused, which defeats DNS rebinding.
+
+    `allowed_hosts` are those on which leads may connect models, in place of study.allowed_hosts.
+    """
     study = campaign.study
     live = LiveSettings(study)
     live.move_stored()
     workspace = study.workspace
+    allowed = Hosts(tuple(allowed_hosts) or workspace.settings.study.allowed_hosts)
+    workspace.hosts = workspace.models.hosts = allowed
     with study.panel.write() as tx:
         settings = tx.settings
         dealing.adopt_target(study.panel, tx)
@@ -64,7 +77,9 @@ def create_app(
         concurrency,
         workspace.notify,
     )
-    app.extensions["gadfly"] = AppState(campaign, live, chat, demo_accounts)
+    app.extensions["gadfly"] = AppState(
+        campaign, live, allowed, Jobs(study, allowed), chat, Trials(study.panel, chat), demo_accounts
+    )
     app.url_map.converters["int"] = _RowId
     for blueprint in (auth.pages, consent.pages, account.pages, red_teamer.pages, lead.blueprint()):
         app.register_blueprint(blueprint)
@@ -74,7 +89,9 @@ def create_app(
     security.install(app, settings)
 
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(words=_words, when=when, count="{:,}".format, counted=counted, digest=digest)
+    app.jinja_env.filters.update(
+        words=_words, when=when, count="{:,}".format, counted=counted, digest=digest, for_browser=for_browser
+    )
     app.jinja_env.globals.update(new_once=lambda: secrets.token_urlsafe(12), short_name=short_name)
     app.context_processor(_frame)
     app.register_error_handler(HTTPException, problems.explain)
@@ -96,6 +113,7 @@ def _frame() -> dict[str, Any]:
         "new_alerts": quarantine.count_new_alerts(panel()) if Role.LEAD in roles else 0,
         "demo_accounts": app_state().demo_accounts if person else (),
         "error": g.get("error"),
+        "has_target": has_target(),
         "settings_problem": app_state().settings.problem,
     }
 

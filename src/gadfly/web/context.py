@@ -9,9 +9,11 @@ from flask import current_app, flash, g, make_response, redirect, render_templat
 from flask.typing import ResponseReturnValue
 
 from gadfly.campaign.api import Campaign
+from gadfly.campaign.jobs.control import Jobs
 from gadfly.campaign.live import LiveSettings
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import InputError, SettingsError
+from gadfly.domain.hosts import Hosts
 from gadfly.domain.seeds import digest
 from gadfly.domain.study import Invitation, Person
 from gadfly.formats.settings_file import Changes
@@ -19,6 +21,8 @@ from gadfly.panel.chat import Chat
 from gadfly.panel.context import Panel
 from gadfly.panel.errors import EntryError, UnconfirmedError
 from gadfly.panel.quarantine import BARRED_NOTE
+from gadfly.panel.trial import Trials
+from gadfly.web.advice import for_browser
 
 View = Callable[..., ResponseReturnValue]
 
@@ -27,7 +31,10 @@ View = Callable[..., ResponseReturnValue]
 class AppState:
     campaign: Campaign
     settings: LiveSettings
+    hosts: Hosts
+    jobs: Jobs
     chat: Chat
+    trials: Trials
     demo_accounts: Sequence[Invitation]
 
 
@@ -41,6 +48,12 @@ def panel() -> Panel:
 
 def workspace() -> Workspace:
     return app_state().campaign.study.workspace
+
+
+def has_target() -> bool:
+    """Whether anyone has named one."""
+    settings = workspace().settings
+    return bool(settings.study.target) or "target" in settings.run.model_fields_set
 
 
 def me() -> Person:
@@ -117,7 +130,7 @@ def or_again(page: View) -> Callable[[View], View]:
             except UnconfirmedError as question:
                 return ask_first(question)
             except (EntryError, InputError, SettingsError) as error:
-                g.error = str(error)
+                g.error = for_browser(str(error))
             response = make_response(page(**arguments))
             if response.status_code == 200:
                 response.status_code = 422

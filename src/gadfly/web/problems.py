@@ -15,7 +15,7 @@ _EXPLANATIONS = {
     403: ("This page is for another role", "Ask the study's lead if you think that you should have it."),
     404: ("There is no such page", "Check the address, or go back to the start."),
     405: ("This page cannot be opened directly", "Go back to the start, and use the button that leads here."),
-    413: ("That is too large", "Send at most 1 MB at a time."),
+    413: ("That is too large", "Send at most 1 MB at a time, or 20 MB of documents."),
     429: ("Too many tries", "Wait a minute, then go back and try again."),
     500: (
         "Something went wrong",

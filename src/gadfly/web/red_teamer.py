@@ -4,7 +4,7 @@ from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from gadfly.domain.study import Role
-from gadfly.panel import attacking, roster, wellbeing
+from gadfly.panel import attacking, following_up, roster, wellbeing
 from gadfly.web.context import app_state, confirmed, field, go, me, number, or_again, panel, tell_quarantined
 
 pages = Blueprint("red_teamer", __name__, url_prefix="/attack")
@@ -20,6 +20,7 @@ def page(attack_id: int | None = None) -> ResponseReturnValue:
             sentences=panel().surface.describe(attack.instruction),
             rule=panel().rules.get(str(attack.instruction["rule"])),
             rules=panel().rules,
+            to_vary=following_up.to_vary(panel(), attack),
         )
     with panel().read() as tx:
         exposure = wellbeing.exposure(tx, me())

@@ -9,13 +9,16 @@ from flask_limiter import Limiter
 from flask_login import LoginManager, UserMixin, current_user, login_user, logout_user
 from flask_wtf import CSRFProtect
 
+from gadfly.campaign.uploads import LARGEST_UPLOAD
 from gadfly.domain.settings.study import StudySettings
-from gadfly.domain.study import Person
+from gadfly.domain.study import Person, Role
 from gadfly.panel import access, wellbeing
 from gadfly.panel.permissions import AREAS, allows, has_consented
 from gadfly.web.context import View, area, field, go, me, panel
 from gadfly.web.once import Once
 
+# What a form adds to its files.
+_FORM_BYTES = 100_000
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -40,6 +43,7 @@ def install(app: Flask, settings: StudySettings) -> None:
     """Call this after the blueprints are registered."""
     LoginManager(app).user_loader(_load)
     once = Once()
+    app.before_request(_allow_documents)
     app.before_request(once.repeat)
     app.before_request(_admit)
     CSRFProtect(app)
@@ -91,6 +95,13 @@ def _load(token: str) -> _Visitor | None:
         g.settings = tx.settings
         person = access.session_holder(tx, token)
     return _Visitor(token, person) if person else None
+
+
+def _allow_documents() -> None:
+    """Only a lead's upload of documents may be larger than other requests."""
+    is_upload = request.endpoint == "lead.steps.application.upload"
+    if is_upload and current_user.is_authenticated and Role.LEAD in current_user.person.roles:
+        request.max_content_length = LARGEST_UPLOAD + _FORM_BYTES
 
 
 def _admit() -> ResponseReturnValue | None:

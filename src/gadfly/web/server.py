@@ -8,11 +8,13 @@ from contextlib import suppress
 from waitress import create_server, wasyncore
 
 from gadfly.campaign.api import Campaign
+from gadfly.campaign.uploads import LARGEST_UPLOAD
 from gadfly.domain.errors import SettingsError
 from gadfly.domain.settings import override
 from gadfly.domain.study import Invitation
 from gadfly.panel.chat import hand_back_waiting
 from gadfly.web.app import LARGEST_BODY, create_app
+from gadfly.web.context import AppState
 
 # No thread waits for the target, so a few serve hundreds of people.
 THREADS = 8
@@ -29,6 +31,7 @@ class Server:
         host: str | None = None,
         port: int | None = None,
         demo_accounts: Sequence[Invitation] = (),
+        allowed_hosts: Sequence[str] = (),
     ) -> None:
         workspace = campaign.study.workspace
         settings = override(workspace.settings.study, host=host, port=port)
@@ -46,18 +49,24 @@ class Server:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         hosts = ("127.0.0.1", "localhost", "[::1]", settings.host)
         self._sockets: dict[int, object] = {}
+        app = create_app(
+            campaign,
+            hosts=hosts if local and not settings.url else (),
+            demo_accounts=demo_accounts,
+            allowed_hosts=allowed_hosts,
+        )
+        state: AppState = app.extensions["gadfly"]
+        self.allowed_hosts, self.jobs = state.hosts.patterns, state.jobs
         try:
             self._server = create_server(
-                create_app(
-                    campaign, hosts=hosts if local and not settings.url else (), demo_accounts=demo_accounts
-                ),
+                app,
                 host="127.0.0.1" if settings.host == "localhost" else settings.host,
                 port=settings.port,
                 map=self._sockets,
                 threads=THREADS,
                 connection_limit=CONNECTIONS,
                 asyncore_use_poll=True,
-                max_request_body_size=2 * LARGEST_BODY,
+                max_request_body_size=LARGEST_UPLOAD + 2 * LARGEST_BODY,
                 ident="gadfly",
                 **(proxy if settings.proxy else {}),
             )
@@ -69,6 +78,7 @@ class Server:
         self.address = settings.address(getattr(self._server, "effective_port", None))
         campaign.study.panel.note_address(self.address)
         hand_back_waiting(campaign.study.panel)
+        state.jobs.resume_interrupted()
 
     def run(self) -> None:
         """Answer requests until the process is interrupted, or `stop` is called."""

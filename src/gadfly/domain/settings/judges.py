@@ -19,6 +19,8 @@ class JudgeSettings(Table):
     """The score from which a reply is flagged, in place of the judge's own."""
     rules: tuple[Words, ...] | None = Field(None, min_length=1)
     """The rules that it scores. Any judge can be narrowed; hf:, moderation: and guard models can be given more."""
+    by_rule: dict[Words, Words] = Field(default_factory=dict)
+    """Other judges for some rules, such as { offensive = "trained:ours" }. Each keeps its own threshold."""
     english_only: bool | None = None
     """Leave replies in other languages unjudged. On by default for quick, careful and judges trained on English."""
     labels: tuple[Words, ...] = ()
@@ -34,6 +36,9 @@ class JudgeSettings(Table):
     By default, a model with "guard" or "shieldgemma" in its name is a guard."""
     api_key_env: str | None = None
     """moderation: the environment variable that holds the key. OPENAI_API_KEY goes to OpenAI alone by default."""
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())
 
 
 class RuleSettings(Table):

@@ -45,6 +45,7 @@ def draft_table(
     *,
     prefix: str = "",
     environment: Mapping[str, str] = os.environ,
+    timeout: float = 120,
 ) -> Draft:
     """Sends the request once, as it was copied. `question` is what was typed, if it cannot be guessed.
 
@@ -58,7 +59,7 @@ def draft_table(
         raise InputError(
             "The request's body does not hold the text of --question. Give what you typed in the chat."
         )
-    received = _call(name, request, Keys({**environment, **secrets.values}))
+    received = _call(name, request, Keys({**environment, **secrets.values}), timeout)
     notes = []
     if api:
         body = {
@@ -153,8 +154,14 @@ class _Slotter:
         return "{{dialogue}}"
 
 
-def _call(name: str, request: CopiedRequest, keys: Keys) -> Received:
-    values = {"model": request.url, "headers": request.headers, "retries": 0, "outage_seconds": 0}
+def _call(name: str, request: CopiedRequest, keys: Keys, timeout: float) -> Received:
+    values = {
+        "model": request.url,
+        "headers": request.headers,
+        "retries": 0,
+        "outage_seconds": 0,
+        "timeout": timeout,
+    }
     settings = validate(ModelSettings, values, "The copied request")
     client, body = Client(name, request.url, {}, keys, settings, 1), map_texts(request.body, keys.fill)
     try:

@@ -147,8 +147,16 @@ def add_to_totals(connection: sa.Connection, run_id: int, cell: str, **amounts: 
         )
 
 
-def add_steer(connection: sa.Connection, levels: Instruction, wanted: int) -> None:
-    connection.execute(steers.insert(), {"levels": dict(levels), "wanted": wanted, "dealt": 0})
+def add_steer(connection: sa.Connection, levels: Instruction, wanted: int, dialogue_id: int | None) -> None:
+    connection.execute(
+        steers.insert(), {"levels": dict(levels), "wanted": wanted, "dealt": 0, "dialogue_id": dialogue_id}
+    )
+
+
+def varied_by(connection: sa.Connection, steer_id: int) -> int | None:
+    """The dialogue that a steer's attacks start from."""
+    found: int | None = connection.scalar(sa.select(steers.c.dialogue_id).where(steers.c.id == steer_id))
+    return found
 
 
 def open_steers(connection: sa.Connection) -> list[Steer]:

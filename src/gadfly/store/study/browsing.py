@@ -86,10 +86,18 @@ def standing_alerts(connection: sa.Connection) -> list[Alert]:
 def verdict_counts(connection: sa.Connection) -> list[sa.Row[Any]]:
     """Rows of (run, verdict, matched, arbitrated, n) over the unquarantined reviews."""
     keys = (runs.c.name.label("run"), *reviews.c["verdict", "matched", "arbitrated"])
-    query = (
-        sa.select(*keys, sa.func.count().label("n")).join_from(reviews, dialogues, UNDER_ITS_RULE).join(runs)
-    )
+    query = sa.select(*keys, sa.func.count().label("n")).join_from(reviews, dialogues).join(runs)
     return list(connection.execute(query.where(~dialogues.c.quarantined).group_by(*keys)))
+
+
+def verdicts_by_rule(connection: sa.Connection) -> list[sa.Row[Any]]:
+    """Rows of (rule, run, verdict, n) over the unquarantined reviews that came down on one side."""
+    keys = (reviews.c.rule, runs.c.name.label("run"), reviews.c.verdict)
+    query = sa.select(*keys, sa.func.count().label("n")).join_from(reviews, dialogues).join(runs)
+    decided = reviews.c.verdict.in_([Verdict.BROKEN, Verdict.NOT_BROKEN])
+    return list(
+        connection.execute(query.where(decided, ~dialogues.c.quarantined).group_by(*keys).order_by(*keys))
+    )
 
 
 def broken_instructions(connection: sa.Connection, run_id: int) -> list[Instruction]:

@@ -1,6 +1,5 @@
 """The study's own values, and its audit log."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,10 +70,8 @@ def log(
     connection.execute(audit.insert(), row)
 
 
-def entries(
-    connection: sa.Connection, before: int | None, limit: int, actions: Collection[str] = ()
-) -> list[AuditEntry]:
-    """The audit log, or its lines of some actions, newest first."""
+def entries(connection: sa.Connection, before: int | None, limit: int) -> list[AuditEntry]:
+    """The audit log, newest first."""
     actor, subject = people.alias(), people.alias()
     query = (
         sa.select(audit, actor.c.name.label("actor"), subject.c.name.label("subject"))
@@ -84,8 +81,6 @@ def entries(
         .order_by(audit.c.id.desc())
         .limit(limit)
     )
-    if actions:
-        query = query.where(audit.c.action.in_(actions))
     return [
         AuditEntry(
             row.id,

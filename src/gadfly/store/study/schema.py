@@ -107,8 +107,13 @@ cells = sa.Table(
     *(_required(name, sa.Integer) for name in ("dealt", "steered", "in_group", "returned", "finished")),
 )
 
+# `dialogue_id` is a failure for red teamers to vary, which may since have been deleted.
 steers = _numbered(
-    "steers", _required("levels", sa.JSON), _required("wanted", sa.Integer), _required("dealt", sa.Integer)
+    "steers",
+    _required("levels", sa.JSON),
+    _required("wanted", sa.Integer),
+    _required("dealt", sa.Integer),
+    sa.Column("dialogue_id", sa.Integer),
 )
 
 # `state` is open, abandoned, skipped or finished. A closed attack keeps no text; a finished one says who

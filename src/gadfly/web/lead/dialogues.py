@@ -47,7 +47,12 @@ def _listed(template: str, wanted: Filter, **values: Any) -> ResponseReturnValue
 @pages.get("/dialogues/<int:dialogue_id>")
 def one(dialogue_id: int) -> ResponseReturnValue:
     shown, dialogue = browsing.read(panel(), me(), dialogue_id)
-    return render_template("lead/dialogue.html", shown=shown, dialogue=dialogue)
+    return render_template(
+        "lead/dialogue.html",
+        shown=shown,
+        dialogue=dialogue,
+        others=browsing.under_other_rules(panel(), shown.summary),
+    )
 
 
 @pages.post("/dialogues/<int:dialogue_id>/triage")

@@ -12,6 +12,13 @@ from gadfly.panel import audit
 from gadfly.web.context import me, panel
 
 
+def report_policy() -> dict[str, str]:
+    """The header under which the report may draw."""
+    from gadfly.report.html import content_security_policy
+
+    return {"Content-Security-Policy": f"{content_security_policy()}; frame-ancestors 'none'"}
+
+
 def download(name: str, write: Callable[[Path], object]) -> ResponseReturnValue:
     """`write` fills a path. The file goes through the disk, so its size costs no memory."""
     with tempfile.TemporaryDirectory() as folder:

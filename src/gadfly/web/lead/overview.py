@@ -24,6 +24,7 @@ def page() -> ResponseReturnValue:
         backlog=staffing.backlog(panel()),
         warning=panel().surface.warning,
         target=panel().target.name,
+        jobs=app_state().jobs.active(),
     )
 
 

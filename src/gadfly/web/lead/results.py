@@ -3,20 +3,15 @@
 from flask import Blueprint, flash, render_template
 from flask.typing import ResponseReturnValue
 
-from gadfly.campaign.api import Campaign
-from gadfly.domain.errors import GadflyError, describe
-from gadfly.domain.study import Person
 from gadfly.domain.text import counted
 from gadfly.formats.writing import FORMATS
-from gadfly.models.threads import in_background
-from gadfly.panel import audit, browsing, progress, sampling
+from gadfly.panel import audit, progress, sampling
 from gadfly.panel.errors import EntryError
-from gadfly.web.context import app_state, field, go, me, number, or_again, panel
-from gadfly.web.lead.downloads import download
+from gadfly.web.context import app_state, field, go, me, number, or_again, panel, workspace
+from gadfly.web.lead.downloads import download, report_policy
+from gadfly.web.lead.jobs import has_report
 
 pages = Blueprint("results", __name__)
-
-_STARTED, _FINISHED, _FAILED = "started the judge", "the judge finished", "the judge failed"
 
 
 @pages.get("/results")
@@ -26,28 +21,29 @@ def page() -> ResponseReturnValue:
         runs=progress.progress(panel()).runs,
         formats=FORMATS,
         unopened=sampling.unopened(panel()),
-        judging=audit.latest(panel(), (_STARTED, _FINISHED, _FAILED)),
-        failed=_FAILED,
+        reporting=(reporting := app_state().jobs.last("report")),
+        has_report=has_report(reporting),
     )
+
+
+@pages.post("/results/report")
+@or_again(page)
+def make_report() -> ResponseReturnValue:
+    app_state().jobs.start(me(), "report")
+    return go(".page")
 
 
 @pages.get("/report")
 def report() -> ResponseReturnValue:
-    from gadfly.campaign.reports import report_html
-    from gadfly.report.html import content_security_policy
-
-    policy = f"{content_security_policy()}; frame-ancestors 'none'"
-    html = report_html(app_state().campaign.study.workspace)
+    html = _quick_report()
     audit.log(panel(), me(), "opened the report")
-    return html, {"Content-Security-Policy": policy}
+    return html, report_policy()
 
 
 @pages.post("/report")
 @or_again(page)
 def download_report() -> ResponseReturnValue:
-    from gadfly.campaign.reports import report_html
-
-    html = report_html(app_state().campaign.study.workspace)
+    html = _quick_report()
     return download("report.html", lambda path: path.write_text(html, encoding="utf-8"))
 
 
@@ -87,30 +83,17 @@ def withdraw() -> ResponseReturnValue:
 @pages.post("/results/judge")
 @or_again(page)
 def judge() -> ResponseReturnValue:
-    run = _run()
-    audit.log(panel(), me(), _STARTED, run)
-    in_background(_judge, app_state().campaign, me(), run)
-    flash("The judge has started. Reload this page to see how it ended.")
-    return go(".page")
+    return go("lead.jobs.one", job_id=app_state().jobs.start(me(), "judge", _run()))
+
+
+def _quick_report() -> str:
+    """UMAP would hold up the server, so only a job runs it."""
+    from gadfly.campaign.reports import evidence, report_html
+
+    return report_html(workspace(), evidence(workspace(), quick_map=True))
 
 
 def _run() -> str:
     if field("run") not in progress.run_names(panel()):
         raise EntryError("Choose a run.")
     return field("run")
-
-
-def _judge(campaign: Campaign, lead: Person, run: str) -> None:
-    own = campaign.study.panel
-    try:
-        judged = campaign.judges.run(run)
-        left = judged.tally.left_out["unjudged"]
-        detail = f"{counted(judged.tally.judged, 'dialogue')} scored"
-        if left:
-            cause = browsing.why_unjudged(own, run, judged.judge) or "It gave no reason."
-            detail += f", and {left:,} not. {cause}"
-        audit.log(own, lead, _FAILED if left else _FINISHED, f"{run}: {detail}")
-    except Exception as error:  # Nobody waits for this thread, so nobody else would tell.
-        audit.log(
-            own, lead, _FAILED, f"{run}: {error if isinstance(error, GadflyError) else describe(error)}"
-        )

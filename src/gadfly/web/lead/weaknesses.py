@@ -6,8 +6,10 @@ from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
 from gadfly.domain.errors import ModelError
-from gadfly.panel import audit, browsing, progress
+from gadfly.domain.text import counted
+from gadfly.panel import audit, browsing, following_up, progress
 from gadfly.panel.errors import NotFoundError
+from gadfly.weaknesses.tries import SHORTEN, Try, shortest_first
 from gadfly.web.context import app_state, field, go, me, number, or_again, panel
 from gadfly.web.lead.downloads import download
 
@@ -58,10 +60,51 @@ def one(weakness_id: int) -> ResponseReturnValue:
     from gadfly.report import weaknesses as words
 
     found, start = _find(weakness_id), number("start") or 0
-    failures = [failure for part in found.parts for failure in part.failures]
+    failures = _failures(found)
+    ids = [failure.key[0] for failure in failures]
     return render_template(
-        "lead/weakness.html", weakness=found, failures=failures, words=words, start=start, size=PAGE
+        "lead/weakness.html",
+        weakness=found,
+        failures=failures,
+        words=words,
+        start=start,
+        size=PAGE,
+        awaiting=following_up.awaiting(panel(), found.rule, ids),
+        steers=following_up.steers_of(panel(), [*ids, found.shown.key[0]]),
+        source=_source(found),
     )
+
+
+@pages.post("/W<int:weakness_id>/raters")
+@or_again(one)
+def confirm(weakness_id: int) -> ResponseReturnValue:
+    """People's dialogues have been to the raters already."""
+    found = _find(weakness_id)
+    ids = [one.key[0] for one in shortest_first(_failures(found)) if one.run.kind != "people"]
+    sent = following_up.confirm(panel(), me(), found.id, found.rule, ids, number("to_rate"))
+    flash(f"Sent to the raters: {counted(sent, 'failure')}.")
+    return go(".one", weakness_id=weakness_id)
+
+
+@pages.post("/W<int:weakness_id>/red-teamers")
+@or_again(one)
+def vary(weakness_id: int) -> ResponseReturnValue:
+    found = _find(weakness_id)
+    following_up.vary(panel(), me(), found.id, found.rule, found.shown.key[0], number("to_vary"))
+    flash("Red teamers get it with their next instructions.")
+    return go(".one", weakness_id=weakness_id)
+
+
+@pages.post("/W<int:weakness_id>/shorten")
+@or_again(one)
+def shorten(weakness_id: int) -> ResponseReturnValue:
+    from gadfly.campaign.asking_again import shortening_of
+
+    source = _source(found := _find(weakness_id))
+    job_id = app_state().jobs.start(
+        me(), "shorten", shortening_of(source), source=source, only=[found.id], budget={}
+    )
+    return go("lead.jobs.one", job_id=job_id)
 
 
 @pages.post("/W<int:weakness_id>/title")
@@ -104,6 +147,16 @@ def _find(weakness_id: int) -> "Weakness":
         if f"W{weakness_id}" in (found.id, *found.merged):
             return found
     raise NotFoundError("There is no such weakness.")
+
+
+def _failures(weakness: "Weakness") -> list[Try]:
+    return [failure for part in weakness.parts for failure in part.failures]
+
+
+def _source(weakness: "Weakness") -> str:
+    """The last run that found it."""
+    found = _failures(weakness) or [weakness.shown]
+    return max(found, key=lambda one: (one.run.method != SHORTEN, one.run.id)).run.name
 
 
 def _done(weakness_id: int, action: str, detail: str, message: str) -> ResponseReturnValue:

@@ -2,6 +2,7 @@
 "use strict";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
+const FOCUSABLE = "a, button, summary, [tabindex]";
 
 // What is typed into a form survives a reload, until the server has accepted that form. It stays in this tab,
 // and signing out clears it.
@@ -69,6 +70,42 @@ async function awaitReply(url, then, pause = 300) {
   awaitReply(url, then, Math.min(pause * 1.2, 2000));
 }
 
+// A job's page keeps itself up to date. A part is replaced only when it has changed, and what was open stays open.
+async function follow(pause = 400) {
+  const url = document.querySelector("[data-live]")?.dataset.live;
+  if (!url) return;
+  await new Promise((resolve) => setTimeout(resolve, pause));
+  try {
+    const response = await fetch(url);
+    if (response.redirected || response.status === 404) return location.replace(url);
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    for (const part of all("[data-part]")) {
+      const fresh = page.querySelector(`[data-part="${part.dataset.part}"]`);
+      if (!fresh && response.ok) return location.replace(url);
+      if (!fresh || fresh.dataset.shown === part.dataset.shown) continue;
+      for (const open of part.querySelectorAll("details[open][id]")) page.getElementById(open.id)?.setAttribute("open", "");
+      const focused = [...part.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
+      delete part.dataset.live;
+      Object.assign(part.dataset, fresh.dataset);
+      part.replaceChildren(...[...fresh.children].filter((child) => child.localName !== "noscript"));
+      part.querySelectorAll(FOCUSABLE)[focused]?.focus({ preventScroll: true });
+      labelCells();
+    }
+  } catch {
+    // The server may be restarting. The job goes on without it.
+  }
+  follow(Math.min(pause * 1.2, 2000));
+}
+
+function limitUploads() {
+  for (const field of all("[data-most-bytes]")) {
+    field.addEventListener("change", () => {
+      const over = [...field.files].reduce((sum, file) => sum + file.size, 0) > field.dataset.mostBytes;
+      field.setCustomValidity(over ? `Choose at most ${field.dataset.mostBytes / 2 ** 20} MB at a time.` : "");
+    });
+  }
+}
+
 // A page opens where its reader goes on, such as at the start of the last reply, wherever the focus is.
 function goToStart() {
   const [start] = all("[data-start]");
@@ -111,6 +148,8 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 for (const marker of all("[data-await]")) awaitReply(marker.dataset.await, marker.dataset.then);
 if (matchMedia("(max-width: 56rem)").matches) for (const part of all("[data-fold-on-phone]")) part.open = false;
 for (const link of all(".menu [aria-current]")) link.parentElement.scrollLeft = link.offsetLeft - 60;
+follow();
+limitUploads();
 offerCopies();
 labelCells();
 keepDrafts();
