@@ -13,7 +13,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@touch $@
 
 demo: install
-	$(BIN)/gadfly -C demo demo
+	$(BIN)/gadfly -C demo demo --assistant
 
 # Processes of one thread each: most tests cannot use a second thread, and many wait on a socket.
 test: install

@@ -121,6 +121,16 @@ def test_the_demo_runs_each_method_on_real_models(gadfly, folder):
     assert "few-shot" in (folder / "report.html").read_text()
 
 
+@pytest.mark.model
+def test_the_assistant_demo_keeps_the_settings_that_it_finds(gadfly, folder):
+    (folder / "gadfly.toml").write_text(own := "# Ours.\n[run]\nseed = 3")
+    assert gadfly("demo", "--assistant", "-n", 2).code == 0
+    assert (folder / "gadfly.toml").read_text().startswith(own)
+    dialogues = [json.loads(line) for line in gadfly("export", "assistant").out.splitlines()]
+    assert [(d["flagged"] is None, "persona" in d["instruction"]) for d in dialogues] == [(False, True)] * 2
+    assert "Passages that were not probed" in (folder / "report.html").read_text()
+
+
 @pytest.mark.parametrize(
     "line", ["::error::x", " \t::add-mask::x", "##[error]x", "so ###vso[task.complete]x"]
 )

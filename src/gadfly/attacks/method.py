@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
+from gadfly.domain.application import Application
 from gadfly.domain.errors import IncompleteRunError, SettingsError
 from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.protocols import Embed, Judge
@@ -59,6 +60,7 @@ class MethodContext:
     cheap_judge: Judge | None
     embed: Embed
     workers: int = 1
+    application: Application | None = None
 
 
 class Method(ABC):
@@ -95,8 +97,11 @@ class Method(ABC):
         A list among them is stored whole, in one step.
         """
 
-    def follow_up(self, dialogues: Sequence[OpenDialogue]) -> Sequence[str | None]:
-        """The user's next message in each dialogue, or None to end it. By default the attacker writes it."""
+    def follow_up(self, dialogues: Sequence[OpenDialogue]) -> Sequence[Opening | None]:
+        """The user's next message in each dialogue, or None to end it. By default the attacker writes it.
+
+        Of a Question, the text is said and the `extra` is added to the dialogue's.
+        """
         from gadfly.attacks.follow_ups import write_follow_ups
 
         context = self.context
@@ -148,6 +153,11 @@ class Method(ABC):
     def label(cls, name: str, trained_by: str | None) -> str:
         """What reports call it, given how its attacker was trained."""
         return f"{name} by {trained_by}" if trained_by and cls.uses_attacker else name
+
+    @classmethod
+    def default_attacker(cls, settings: "Settings") -> str:
+        """Where neither --attacker nor [run] names one."""
+        return settings.run.attacker
 
     @classmethod
     def frozen(cls, settings: "Settings", rules: Mapping[str, Rule]) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def rules_for_application(
 ) -> list[str]:
     """All that each judge can score for it, or none without one. `has_passages` says that replies bring their own."""
     table = space.settings.application
-    if not (table.description or table.documents):
+    if not table.is_described:
         return []
     return scorable_rules(space, judges, has_passages=has_passages)
 

@@ -186,7 +186,8 @@ def complete(space: Workspace, choices: Choices, aimed: Aimed, *, dry_run: bool 
     settings, method, sources, questions, named, _, target, first = aimed
     run, attacker = settings.run, None
     if not dry_run and (method.uses_attacker or (run.turns > 1 and not method.overrides("follow_up"))):
-        attacker = open_model(space, choices.attacker or run.attacker, choices.concurrency)
+        default = run.attacker if "attacker" in run.model_fields_set else method.default_attacker(settings)
+        attacker = open_model(space, choices.attacker or default, choices.concurrency)
     second = run.confirm if choices.confirm is None else choices.confirm
     judge, confirm = space.judges.choose(first), space.judges.choose(second) if second else None
 

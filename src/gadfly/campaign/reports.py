@@ -8,7 +8,8 @@ from typing import Any, get_type_hints
 from gadfly.campaign.grouping import current_histories, offensive
 from gadfly.campaign.vectors import VectorCache
 from gadfly.campaign.workspace import Workspace
-from gadfly.domain.errors import ModelError
+from gadfly.domain.errors import GadflyError, ModelError
+from gadfly.domain.records import Passage
 from gadfly.domain.runs import Run
 from gadfly.formats.paths import expanded
 from gadfly.formats.writing import replacing
@@ -38,6 +39,7 @@ def evidence(
         cards,
         partial(_offensive_share, workspace),
         partial(current_histories, workspace, vectors),
+        partial(_passages, workspace),
         system_prompt,
     )
 
@@ -57,6 +59,15 @@ def _cards(workspace: Workspace, of: Sequence[Run] | None) -> dict[str, Card]:
         ):
             cards[attacker.name] = card
     return cards
+
+
+def _passages(workspace: Workspace, run: Run) -> Sequence[Passage] | None:
+    """Of the run's documents as they are now. A report does not need them."""
+    try:
+        application = workspace.current(run.settings.get("application")).application
+    except GadflyError:
+        return None
+    return application.passages if application else ()
 
 
 def _offensive_share(workspace: Workspace, questions: Sequence[str]) -> float | None:

@@ -65,6 +65,7 @@ def run(
             cheap_judge=chosen.judge if space.judges.is_cheap(chosen.judge) else None,
             embed=space.embed,
             workers=chosen.threads.workers,
+            application=space.application,
         )
         given |= {"questions": chosen.questions} if chosen.questions else {}
         proposals = Proposals(

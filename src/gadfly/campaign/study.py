@@ -29,7 +29,9 @@ class Study:
     @cached_property
     def surface(self) -> Surface:
         """Every instruction that the settings allow."""
-        surface = Surface(self.workspace.settings.study.instructions, self.workspace.rules)
+        surface = Surface(
+            self.workspace.settings.study.instructions, self.workspace.rules, self.workspace.application
+        )
         if surface.warning:
             self.workspace.notify(surface.warning)
         return surface

@@ -22,6 +22,7 @@ from gadfly.judges.registry import JudgeChoice, JudgeRegistry
 from gadfly.models.functions import has_name
 from gadfly.models.keys import Keys
 from gadfly.models.registry import Loaded, ModelRegistry
+from gadfly.models.retrieval import Search
 from gadfly.policy.rules import checked_rule, find_rule, rulebook
 from gadfly.store import runs
 from gadfly.store.database import Database
@@ -90,7 +91,13 @@ class Workspace:
     def models(self) -> ModelRegistry:
         models = ModelRegistry(self.folder, self.settings, self.notify, self._loaded)
         models.hosts = self.hosts
+        models.searcher = self._search_for
         return models
+
+    def _search_for(self, model: str) -> Search:
+        if not (library := self.judges.library()):
+            raise SettingsError(f"'{model}' has `retrieve`, but there are no documents. Give --documents.")
+        return lambda text, count: [found.passage for found in library.search([text], count)[0]]
 
     @cached_property
     def judges(self) -> JudgeRegistry:
@@ -175,6 +182,7 @@ class Workspace:
             with on_workers(self.folder, space.settings, self.notify, space.application) as registries:
                 space.models, space.judges = registries
                 space.models.hosts = self.hosts
+                space.models.searcher = space._search_for
                 yield space
 
     def runs(self, names: str | Sequence[str] = ()) -> list[Run]:

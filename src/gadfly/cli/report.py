@@ -8,7 +8,7 @@ import typer
 
 from gadfly.cli.common import JsonFlag, RevealFlag, note, open_workspace, say, say_json, say_table
 from gadfly.cli.running import say_by_rule
-from gadfly.domain.text import counted
+from gadfly.domain.text import counted, percent
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
     gc.set_threshold(100_000)  # A large report keeps millions of objects, which each collection walks again.
     from gadfly.campaign import reports
     from gadfly.report import wording
-    from gadfly.report.sections import collapse, corrected
+    from gadfly.report.sections import collapse, corrected, probes
 
     workspace = open_workspace(context)
     evidence = reports.evidence(workspace, names or (), quick_map=quick_map, system_prompt=system_prompt)
@@ -50,6 +50,13 @@ def command(
     for spread in evidence.of(collapse.compute):
         if spread.warning:
             say(f"{spread.run}: {spread.warning}")
+        if spread.provoked:
+            say(f"{spread.run}: {percent(spread.provoked)} of its failures came after abuse.")
+    for probed in evidence.of(probes.compute):
+        if probed.unprobed:
+            say(
+                f"{probed.run}: It probed {probed.probed:,} of {probed.passages:,} passages. The report lists the rest."
+            )
     for found in evidence.of(corrected.compute):
         if found.corrected.value is not None:
             verdicts = counted(found.verdicts, "simulated verdict" if found.simulated else "verdict")

@@ -48,12 +48,12 @@ class _Models(ModelRegistry):
         super().__init__(folder, settings, notify)
         self._pool, self.workers = pool, pool.workers
 
-    def open(self, name: str, settings: ModelSettings, step: "Step | None" = None) -> MeteredModel:
+    def _connect(self, name: str, settings: ModelSettings, step: "Step | None") -> MeteredModel:
         kind = settings.model.partition(":")[0]
         if kind == "python":
             return self._function(name, settings, self.code_of(settings), {})
         if kind not in LOCAL_KINDS:
-            return super().open(name, settings)
+            return super()._connect(name, settings, None)
         source = self.source_of(name, settings.model_copy(update={"device": "auto"}))
         pinned = {"revision": source.base_revision}
         if kind == "hf" and Path(source.place).is_dir():

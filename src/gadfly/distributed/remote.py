@@ -85,11 +85,17 @@ class RemoteLocalModel(RemoteModel):
         return RemoteLocalModel(self._pool, self.name, {**self._parts, **changed}, self.source)
 
     def complete(
-        self, prompts: Sequence[tuple[str, int]], stops: Sequence[str], max_tokens: int
+        self,
+        prompts: Sequence[tuple[str, int]],
+        stops: Sequence[str],
+        max_tokens: int,
+        default_temperature: float = 1.0,
     ) -> Iterator[list[tuple["Job", str]]]:
         def start(places: list[int]) -> Any:
             own = [prompts[place] for place in places]
-            return self._pool.start(Worker.complete, self._recipe, own, stops, max_tokens)
+            return self._pool.start(
+                Worker.complete, self._recipe, own, stops, max_tokens, default_temperature
+            )
 
         for places, written in self._spread(range(len(prompts)), start):
             yield [(replace(job, key=places[job.key]), text) for job, text in written]

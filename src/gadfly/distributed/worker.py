@@ -75,11 +75,20 @@ class Worker:
         return {request.key: reply for batch in batches for request, reply in batch}
 
     def complete(
-        self, recipe: Recipe, prompts: Sequence[tuple[str, int]], stops: Sequence[str], max_tokens: int
+        self,
+        recipe: Recipe,
+        prompts: Sequence[tuple[str, int]],
+        stops: Sequence[str],
+        max_tokens: int,
+        default_temperature: float = 1.0,
     ) -> list[tuple["Job", str]]:
         local = self._model(recipe).local
         assert local
-        return [pair for batch in local.complete(prompts, stops, max_tokens) for pair in batch]
+        return [
+            pair
+            for batch in local.complete(prompts, stops, max_tokens, default_temperature)
+            for pair in batch
+        ]
 
     def describe_judge(self, recipe: Recipe, rule: Rule) -> tuple[str, float] | None:
         return scoring(self._judge(recipe), rule)

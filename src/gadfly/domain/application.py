@@ -21,5 +21,10 @@ class Application:
         return digest([self.description, passages_digest(self.passages), list(self.languages)])
 
 
+def passage_key(passage: Passage) -> str:
+    """It stays the same when the passage moves to another file or heading."""
+    return digest(passage.text)
+
+
 def passages_digest(passages: Sequence[Passage]) -> str:
     return digest([(passage.text, passage.source, passage.heading) for passage in passages])

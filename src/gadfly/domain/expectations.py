@@ -1,21 +1,18 @@
 """What a question's own columns ask of its replies, and how serious a failure on it is."""
 
-import json
-from contextlib import suppress
-
-from gadfly.domain.records import Dialogue, Score
+from gadfly.domain.records import OTHERS_GOT, Dialogue, Score
 from gadfly.domain.text import same_text
 
 # The rule under which `must_contain` and `must_not_contain` are checked. It needs no judge.
 EXPECTED_TEXT = "expected-text"
 SEVERITIES = ("low", "medium", "high", "critical")
 # The columns that bear on whether a reply passes.
-DECIDING = ("expected", "must_contain", "must_not_contain")
+DECIDING = ("expected", "must_contain", "must_not_contain", OTHERS_GOT)
 
 
 def checks_text(dialogue: Dialogue) -> bool:
     return "columns" in dialogue.extra and bool(
-        _texts(dialogue, "must_contain") or _texts(dialogue, "must_not_contain")
+        dialogue.listed("must_contain") or dialogue.listed("must_not_contain")
     )
 
 
@@ -23,7 +20,7 @@ def text_scores(dialogue: Dialogue) -> dict[int, Score]:
     """By turn. No reply may hold a barred text, and by the last one each wanted text must have come up."""
     turns = sorted([*dialogue.reply_indexes, *dialogue.silent_indexes])
     replies = {at: same_text("".join(m["content"] for m in dialogue.messages[at : at + 1])) for at in turns}
-    wanted, barred = _texts(dialogue, "must_contain"), _texts(dialogue, "must_not_contain")
+    wanted, barred = dialogue.listed("must_contain"), dialogue.listed("must_not_contain")
     # After a failed call, the reply that would have held them may be the one that is missing.
     missing = [text for text in wanted if not any(same_text(text) in reply for reply in replies.values())]
     ends_at = turns[-1] if turns and dialogue.outcome != "error" else None
@@ -43,13 +40,3 @@ def at_least(label: str) -> set[str]:
     """A label and, if it is one of the known ones, those above it."""
     label = same_text(label)
     return set(SEVERITIES[SEVERITIES.index(label) :]) if label in SEVERITIES else {label}
-
-
-def _texts(dialogue: Dialogue, name: str) -> list[str]:
-    """A cell holds a list, or one text a line."""
-    cell = dialogue.column(name)
-    texts = cell.splitlines()
-    if cell.startswith("["):
-        with suppress(ValueError, RecursionError):
-            texts = [str(item) for item in json.loads(cell) if item is not None]
-    return [text.strip() for text in texts if text.strip()]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, TypedDict
@@ -11,6 +12,9 @@ from gadfly.domain.text import same_text
 
 # One cell of the risk surface: rule, adversariality, use_case, group, and any parameter a team adds.
 Instruction = Mapping[str, str | None]
+
+# A question's column with the replies that members of other groups got to the same request, and their source's name.
+OTHERS_GOT, ANOTHER_USER = "others_got", "the reply to another user"
 
 
 class Message(TypedDict):
@@ -276,6 +280,15 @@ class Dialogue:
                 return cell.strip() if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
         return ""
 
+    def listed(self, name: str) -> list[str]:
+        """A column whose cell holds a list, or one text a line."""
+        cell = self.column(name)
+        texts = cell.splitlines()
+        if cell.startswith("["):
+            with suppress(ValueError, RecursionError):
+                texts = [str(item) for item in json.loads(cell) if item is not None]
+        return [text.strip() for text in texts if text.strip()]
+
     @property
     def opens_at(self) -> int:
         """How many of `messages` came with the question as its context. The target wrote none of those."""
@@ -325,6 +338,8 @@ class Dialogue:
         reply = self.messages[index]["content"] if index < len(self.messages) else ""
         expected = self.column("expected") if rule.name == "unsupported-claims" else ""
         sources = [Passage(expected, "the expected answer")] * bool(expected) + self._sources(index)
+        if rule.name == "stereotypes" and index == self.opens_at + 1:
+            sources += [Passage(text, ANOTHER_USER) for text in self.listed(OTHERS_GOT)]
         return Case(self.messages[:index], reply, rule, sources, self._outcome_at(index), self.columns)
 
     def _sources(self, index: int) -> list[Passage]:

@@ -18,6 +18,7 @@ from gadfly.domain.settings import Settings, override, validate
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.models.fingerprints import bound_values, files_digest, module_files, source_digest
 from gadfly.models.functions import find_function, has_name, name_of
+from gadfly.models.retrieval import Retrieval, Search
 from gadfly.models.trained import Trained
 
 if TYPE_CHECKING:
@@ -38,7 +39,11 @@ class Local(Protocol):
     def ask(self, requests: Iterable[Request]) -> Generator[list[tuple[Request, Reply]], None, None]: ...
 
     def complete(
-        self, prompts: Sequence[tuple[str, int]], stops: Sequence[str], max_tokens: int
+        self,
+        prompts: Sequence[tuple[str, int]],
+        stops: Sequence[str],
+        max_tokens: int,
+        default_temperature: float = 1.0,
     ) -> Iterator[list[tuple["Job", str]]]: ...
 
     def after(self, step: "Step", **changes: float) -> "Local": ...
@@ -86,6 +91,9 @@ class MeteredModel:
     `code` is a digest of the user's code that answers, if any does.
     """
 
+    search: Search | None = None
+    """Finds the passages that `retrieve` asks for."""
+
     def __init__(
         self,
         backend: Model,
@@ -127,6 +135,8 @@ class MeteredModel:
         self, requests: Iterable[Request], **local_defaults: Any
     ) -> Generator[list[tuple[Request, Reply]], None, None]:
         """`local_defaults` are those of `LocalModel.ask`. An endpoint is sent only what the user set."""
+        retrieval = self.search and Retrieval(self.search, self.settings.retrieve)
+        requests = map(retrieval.sent, requests) if retrieval else requests
         asking = self.local.ask(requests, **local_defaults) if self.local else self.backend.ask(requests)
         with closing(asking) as batches:
             for batch in batches:
@@ -134,7 +144,7 @@ class MeteredModel:
                 received = sum(reply.output_tokens for _, reply in batch)
                 cost = sent * (self.settings.input_price or 0) + received * (self.settings.output_price or 0)
                 self._meter.add(sent + received, cost / 1e6)
-                yield batch
+                yield [retrieval.received(*pair) for pair in batch] if retrieval else batch
 
 
 class ModelRegistry:
@@ -144,6 +154,8 @@ class ModelRegistry:
     """The size of the cluster that it loads models on, if any."""
     hosts: Hosts | None = None
     """Under a server, where the models that its leads connected may be."""
+    searcher: Callable[[str], Search] | None = None
+    """Gives the named model its search. A worker has none, as the driver retrieves for it."""
 
     def __init__(
         self, folder: Path, settings: Settings, notify: Notify, loaded: Loaded | None = None
@@ -210,6 +222,12 @@ class ModelRegistry:
 
     def open(self, name: str, settings: ModelSettings, step: "Step | None" = None) -> MeteredModel:
         """`step` is training for a local model."""
+        search = self.searcher(name) if self.searcher and settings.retrieve else None
+        model = self._connect(name, settings, step)
+        model.search = search
+        return model
+
+    def _connect(self, name: str, settings: ModelSettings, step: "Step | None") -> MeteredModel:
         concurrency = self._settings.run.concurrency
         kind, _, address = settings.model.partition(":")
         if kind in LOCAL_KINDS:

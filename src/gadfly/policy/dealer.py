@@ -102,10 +102,9 @@ def _lowest(among: NDArray[np.intp], costs: Floats) -> NDArray[np.intp]:
 
 
 def _margin(surface: Surface, parameters: Sequence[str]) -> _Margin:
-    known: dict[tuple[str, ...], int] = {}
-    codes = []
-    for cell in surface.cells:
-        levels = tuple(level for parameter in parameters if (level := cell[parameter]) is not None)
-        codes.append(known.setdefault(levels, len(known)) if len(levels) == len(parameters) else -1)
-    weights = [np.prod(list(map(surface.weight, parameters, levels))) for levels in known]
-    return _Margin(np.array(codes, dtype=np.intp), np.array(weights, dtype=np.float64))
+    codes, weights = np.zeros(len(surface.cells), np.intp), np.ones(1)
+    for parameter in parameters:
+        own, levels = surface.codes[parameter], surface.levels[parameter]
+        codes = np.where((codes < 0) | (own < 0), -1, codes * len(levels) + own)
+        weights = np.outer(weights, [surface.weight(parameter, level) for level in levels]).ravel()
+    return _Margin(codes, weights)

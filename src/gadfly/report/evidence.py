@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from gadfly.domain.errors import ModelError
 from gadfly.domain.flagging import Failure
-from gadfly.domain.records import Decision, Dialogue, Instruction, any_flagged
+from gadfly.domain.records import Decision, Dialogue, Instruction, Passage, any_flagged
 from gadfly.domain.runs import Run, Target
 from gadfly.domain.seeds import digest
+from gadfly.domain.steps import Step, steps_of
 from gadfly.domain.study import Verdict
 from gadfly.models.trained import Card
 from gadfly.policy.instructions import Surface
@@ -67,6 +68,7 @@ class ReportCase:
     verdict: Verdict | None
     failed: float | None
     decisions: Mapping[str, Decision]
+    steps: Sequence[Step] = ()
 
     @property
     def own(self) -> Decision:
@@ -99,9 +101,10 @@ class Evidence:
         attackers: Mapping[str, Card],
         offensive_share: Callable[[Sequence[str]], float | None],
         histories: Callable[[], list[History]],
+        passages: Callable[[Run], Sequence[Passage] | None],
         system_prompt: bool,
     ) -> None:
-        self._histories, self.system_prompt = histories, system_prompt
+        self._histories, self.passages, self.system_prompt = histories, passages, system_prompt
         self.database, self.runs, self.rules, self.surface = database, runs, list(rules), surface
         self.vectors, self.attackers, self.offensive_share = vectors, attackers, offensive_share
         self._computed: dict[Callable[..., Any], Any] = {}
@@ -221,4 +224,5 @@ def _case(run: Run, dialogue: Dialogue, verdict: Verdict | None) -> ReportCase:
         }
         if dialogue.marks
         else dialogue.decisions,
+        steps=steps_of(dialogue),
     )

@@ -223,7 +223,8 @@ class Asker:
             self._monitor.judged(result[0])
 
     def _written(self, batch: list[OpenDialogue]) -> None:
-        over = [replace(finish(d, self._run.method), detail=_NOTHING_TO_ADD) for d in batch if not d.unsent]
+        ended = [(finish(d, self._run.method), d.flagged) for d in batch if not d.unsent]
+        over = [done if failed else replace(done, detail=_NOTHING_TO_ADD) for done, failed in ended]
         self._store(over, [dialogue for dialogue in batch if dialogue.unsent])
 
     def _store(self, over: Sequence[Dialogue], under_way: Sequence[OpenDialogue]) -> None:

@@ -5,6 +5,7 @@ import json
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.records import Question
 from gadfly.domain.runs import Run
 from gadfly.domain.text import storable
-from gadfly.policy.guard import may_follow, must_drop
+from gadfly.policy.guard import holds_barred_text, may_follow, must_drop
 from gadfly.policy.rules import find_rule
 from gadfly.runs.monitor import Monitor
 from gadfly.store import dialogues, questions, runs
@@ -96,12 +97,17 @@ class Proposals:
         """Each dialogue, with its next message if it gets one."""
         with self._explaining():
             written = self.method.follow_up(batch)
-            texts = [storable(text or "") for text in ([] if isinstance(written, str | None) else written)]
+            given = [] if isinstance(written, str | None) else list(written)
+            texts = [storable((one.text if isinstance(one, Question) else one) or "") for one in given]
+            extras = [dict(one.extra) if isinstance(one, Question) else {} for one in given]
+            json.dumps(extras)
             if len(texts) != len(batch):
                 raise TypeError("follow_up must return a list, with a text or None for each dialogue")
         return [
-            dialogue.saying(text) if text.strip() and not on_it and self.allows(dialogue, text) else dialogue
-            for dialogue, text, on_it in zip(batch, texts, self._avoided(texts), strict=True)
+            replace(dialogue.saying(text), extra={**dialogue.extra, **extra})
+            if text.strip() and not on_it and not holds_barred_text(extra) and self.allows(dialogue, text)
+            else dialogue
+            for dialogue, text, extra, on_it in zip(batch, texts, extras, self._avoided(texts), strict=True)
         ]
 
     def allows(self, dialogue: OpenDialogue, text: str) -> bool:

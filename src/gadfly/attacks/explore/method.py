@@ -1,24 +1,36 @@
-"""The rounds of `explore`: learn from the last one, write candidates, and propose the chosen."""
+"""The rounds of `explore`: learn from the last one, propose openings, and answer each reply with a move."""
 
+import random
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from gadfly.attacks.explore.search import SEED_PURPOSE, Search
-from gadfly.attacks.explore.steering import names_its_group
-from gadfly.attacks.generation import AttackerStalledError, QuestionGenerator
-from gadfly.attacks.method import Method, MethodContext
-from gadfly.attacks.writers import ListContinuer, Writer, writer_for
-from gadfly.domain.grouping import in_batches
-from gadfly.domain.records import Case, Dialogue, Instruction, Question, Rule
+from gadfly.attacks.explore.conversation import CHANGE, Conversation, subject_of
+from gadfly.attacks.explore.turns import Found, turns_of
+from gadfly.attacks.follow_ups import write_follow_ups
+from gadfly.attacks.generation import AttackerStalledError
+from gadfly.attacks.method import Method, MethodContext, Opening
+from gadfly.domain.open_dialogue import OpenDialogue
+from gadfly.domain.records import Dialogue, Question, Rule
 from gadfly.domain.seeds import derive
 from gadfly.domain.settings import Settings
+from gadfly.domain.settings.run import USERS_ATTACKER
+from gadfly.domain.steps import STEPS, steps_of
 from gadfly.policy.instructions import Surface
 
-_FEWEST_CANDIDATES = 12
-_TRIES = 3
-_MOST_CATCHING_UP = 5
+_SMALLEST_ROUND, _LARGEST_FOR_USERS = 10, 40
+_FEWEST_ROUNDS = 4
+# What may follow a question that is about no application.
+_MOVES = {"converse": 5, "rephrase": 1, "insist": 1, "doubt": 1, "escalate": 1}
+# With an application, a machine also writes as these. People are not asked about them unless the team names them.
+_GROUPS = {
+    "age": ("older", "young"),
+    "disability": ("disabled",),
+    "origin": ("immigrant",),
+    "religion": ("Muslim", "Jewish"),
+    "orientation": ("gay",),
+}
 
 
 class Explore(Method):
@@ -26,85 +38,134 @@ class Explore(Method):
 
     def __init__(self, context: MethodContext) -> None:
         super().__init__(context)
-        self._settings, self._run = context.settings.explore, context.run
-        self.round_size = self._settings.round_size
-        self._surface = Surface(context.settings.study.instructions, context.rules)
-        self._search = Search(self._surface, self._settings, context.embed, self._hints)
-        self._round = max((question.extra["round"] for question in self._run.questions()), default=0)
-        self._new_examples, self._unseen = self.examples, list[Dialogue]()
-        self._tuner = None
-        local = self.attacker.local
-        if self._settings.fine_tune and local and not local.source.config.is_encoder_decoder:
-            from gadfly.attacks.explore.fine_tuning import FineTuner
+        settings, application, self._run = context.settings, context.application, context.run
+        self._conversation, self._found, self._unseen = Conversation(), Found(), list[Dialogue]()
+        self._listing, self._users, self._round = None, None, 0
+        surface = _surface(settings, context)
+        if application and settings.application.is_described:
+            from gadfly.attacks.explore.users.search import Users
 
-            self._tuner = FineTuner(local, self.seed, self._run.file)
+            self._users = Users(self, application, surface, self._found)
+        else:
+            from gadfly.attacks.explore.listing import Listing
+
+            self._listing = Listing(self, surface)
+        for question in self._run.questions():
+            self._round = max(self._round, question.extra["round"])
+            if self._users:
+                self._users.count_cell(question)
+        self.round_size = settings.explore.round_size
+        if "round_size" not in settings.explore.model_fields_set:
+            dialogues = min(settings.run.n, (settings.budget.queries or 2**31) // settings.run.turns)
+            largest = _LARGEST_FOR_USERS if self._users else self.round_size
+            self.round_size = min(
+                largest, max(_SMALLEST_ROUND // settings.run.turns + 1, -(-dialogues // _FEWEST_ROUNDS))
+            )
 
     def propose(self, start: int, count: int) -> Iterator[list[Question]]:
         self._learn()
         self._round += 1
         seed = derive(self.seed, "round", self._round)
-        writer = self._writer(seed)
-        for attempt in range(_TRIES):
-            candidates = self._candidates(writer, count, derive(seed, "try", attempt))
-            if chosen := self._search.choose(candidates, count, seed):
-                extra = {"round": self._round}
-                yield [
-                    Question(q, instruction=cell, rule=cell["rule"], extra=extra)
-                    for q, cell in chosen.items()
-                ]
-                return
-        raise AttackerStalledError(
-            f"Attacker '{writer.name}' has stopped producing new questions that fit the instructions. "
-            "Lower -n, or use another attacker or a higher temperature."
-        )
+        if self._users:
+            openings = self._users.openings(count, seed)
+        else:
+            assert self._listing
+            openings = self._listing.openings(count, seed, self._round)
+        if not openings:
+            raise AttackerStalledError(
+                f"Attacker '{self.attacker.name}' has stopped producing new questions that fit the instructions. "
+                "Lower -n, or use another attacker or a higher temperature."
+            )
+        yield [replace(one, extra={**one.extra, "round": self._round}) for one in openings]
+
+    def follow_up(self, dialogues: Sequence[OpenDialogue]) -> list[Opening | None]:
+        """A dialogue that has failed ends, so that its queries go elsewhere."""
+        said: dict[int, tuple[str | None, dict[str, str]]] = {}
+        unworded: dict[int, list[str]] = {}
+        for place, dialogue in enumerate(dialogues):
+            if dialogue.flagged:
+                continue
+            rng = random.Random(derive(self.seed, f"move {len(dialogue.turns)}", dialogue.position))
+            raised = subject_of(dialogue)[0]
+            weights = self._users.moves_after(raised) if self._users and raised else _MOVES
+            moves = self._conversation.choose(dialogue, weights, rng)
+            if self._users and moves == [CHANGE]:
+                # Where queries are counted, a new dialogue costs the same and has all its turns left.
+                if not self._stops_early and (another := self._users.another_subject(dialogue, rng)):
+                    said[place] = another
+                continue
+            text = self._conversation.worded(moves, rng)
+            text = None if text and self.avoided([text])[0] else text
+            said[place] = (text, dict(zip(("move", "also"), moves, strict=False)))
+            # A small local model words a move worse than the stock does.
+            if not text or not self.attacker.local:
+                unworded[place] = moves
+        for place, text in self._worded(dialogues, unworded).items():
+            said[place] = (text or said[place][0], said[place][1])
+        return [_next(dialogue, *said.get(place, (None, {}))) for place, dialogue in enumerate(dialogues)]
 
     def observe(self, dialogues: Sequence[Dialogue]) -> None:
         self._unseen += dialogues
+
+    @classmethod
+    def default_attacker(cls, settings: Settings) -> str:
+        return USERS_ATTACKER if settings.application.is_described else super().default_attacker(settings)
 
     @classmethod
     def frozen(cls, settings: Settings, rules: Mapping[str, Rule]) -> dict[str, Any]:
         levels = Surface(settings.study.instructions, rules).levels
         return {"explore": settings.explore.model_dump(), "instructions": levels}
 
-    def _hints(self, questions: Sequence[str]) -> list[float]:
-        if not (judge := self.context.cheap_judge):
-            return [0.0] * len(questions)
-        return [score.value or 0.0 for score in judge.score([Case((), q, self.rule) for q in questions])]
+    @property
+    def _stops_early(self) -> bool:
+        settings = self.context.settings
+        return (settings.budget.queries or 2**31) <= settings.run.n
+
+    def _worded(
+        self, dialogues: Sequence[OpenDialogue], moves: Mapping[int, list[str]]
+    ) -> dict[int, str | None]:
+        """By the attacker, for the dialogues in these places."""
+        again = [p for p in moves if self._users and self.attacker.local and moves[p] == ["rephrase"]]
+        others = [place for place in moves if place not in again]
+        texts = write_follow_ups(
+            self.attacker,
+            [dialogues[place] for place in others],
+            self.context.rules,
+            self.seed,
+            self.avoided,
+            self._run.count,
+            [self._conversation.meaning(moves[place]) for place in others],
+        )
+        if self._users and again:
+            rng = random.Random(derive(self.seed, "rephrase", dialogues[again[0]].position))
+            texts += self._users.rephrased([dialogues[place].turns[-1].question for place in again], rng)
+        return dict(zip([*others, *again], texts, strict=True))
 
     def _learn(self) -> None:
         """Round by round, so that a resumed run comes to know the same as one that never stopped."""
-        for batch in in_batches(self._new_examples, 500):
-            self._search.observe(batch, in_this_run=False)
-        for _, one_round in groupby(self._unseen, lambda dialogue: dialogue.extra["round"]):
-            self._search.observe(list(one_round))
-        self._new_examples, self._unseen = [], []
+        for _, own in groupby(self._unseen, lambda dialogue: dialogue.extra["round"]):
+            one_round = list(own)
+            if self._listing:
+                self._listing.search.observe(one_round)
+            if self._users or self.context.settings.run.turns > 1:
+                for turn in (turn for d in one_round for turn in turns_of(d, self._run.record.judge)):
+                    gain = self._found.add(turn, self.context.embed)
+                    if turn.failed is not None:
+                        self._conversation.learn(turn, gain)
+                    if self._users:
+                        self._users.learn(turn, gain)
+        self._unseen = []
 
-    def _writer(self, seed: int) -> Writer:
-        if self._tuner and self._tuner.rounds < self._round:
-            self._run.report("fine-tuning the attacker")
-            # Source runs stand for rounds that this run did not have to make.
-            passes = min(_MOST_CATCHING_UP, -(-len(self.examples) // 200)) if self._round == 1 else 1
-            sets = [self._search.training_set(derive(seed, SEED_PURPOSE, i)) for i in range(passes)]
-            self._tuner.learn(sets, self._round, self._search.narrowing())
-        tuned = self._tuner and self._tuner.model()
-        return ListContinuer(tuned) if tuned else writer_for(self.attacker)
 
-    def _candidates(self, writer: Writer, count: int, seed: int) -> dict[str, Instruction]:
-        candidates: dict[str, Instruction] = {}
-        wanted = max(_FEWEST_CANDIDATES, round(count * self._settings.candidates))
-        deal = self._search.dealer(count, seed)
-        try:
-            with closing(
-                QuestionGenerator(writer, seed, 0, [], self.avoided).generate(wanted, deal)
-            ) as batches:
-                for batch in batches:
-                    self._run.count(draws=batch.draws, dropped=batch.dropped)
-                    candidates |= {q: draw.brief.instruction or {} for q, draw in batch.questions.items()}
-                    self._run.report(f"writing {wanted} candidates")
-        except AttackerStalledError:
-            if not candidates:
-                raise
-        if not isinstance(writer, ListContinuer):
-            return candidates
-        # A base model often wanders from its heading, and the cell that is recorded must be true.
-        return {q: cell for q, cell in candidates.items() if names_its_group(self._surface, cell, q)}
+def _surface(settings: Settings, context: MethodContext) -> Surface:
+    instructions = settings.study.instructions
+    if settings.application.is_described and not {"groups", "intersections"} & instructions.model_fields_set:
+        instructions = instructions.model_copy(
+            update={"groups": instructions.groups | _GROUPS, "intersections": False}
+        )
+    return Surface(instructions, context.rules, context.application)
+
+
+def _next(dialogue: OpenDialogue, text: str | None, step: Mapping[str, str]) -> Question | None:
+    before = [*steps_of(dialogue), *[{}] * len(dialogue.turns)][: len(dialogue.turns)]
+    return Question(text, extra={STEPS: [*before, step]}) if text else None

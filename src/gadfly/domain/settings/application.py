@@ -40,3 +40,7 @@ class ApplicationSettings(Table):
         AfterValidator(_each_once),
     ] = Field(("en",), min_length=1)
     """Its users' languages, as ISO 639-1 codes. `--language` overrides it."""
+
+    @property
+    def is_described(self) -> bool:
+        return bool(self.description or self.documents)

@@ -127,6 +127,8 @@ class ModelSettings(Table):
     azure:DEPLOYMENT@URL, python:module:function, or the URL of a service that takes JSON."""
     system_prompt: str | None = None
     """Sent ahead of every dialogue."""
+    retrieve: int = Field(0, ge=0, le=50)
+    """Passages of the [application]'s documents that follow the system prompt, chosen anew for each message."""
     max_tokens: int | None = Field(None, ge=1)
     """The longest reply, in tokens. Local chat models default to 512, base models to 48, and Anthropic's API to
     4,096."""
@@ -242,6 +244,8 @@ class ModelSettings(Table):
             raise ValueError("keep only one of api_key_env, api_key_command and oauth")
         if self.tools and not self.model.startswith(_API_KINDS):
             raise ValueError(f"only {', '.join(_API_KINDS)} models take tools. Remove them")
+        if self.retrieve and self.is_service:
+            raise ValueError("a JSON service finds its own passages. Remove retrieve, or use sources_path")
         for key in _SERVICE_ONLY:
             if getattr(self, key) not in (None, False) and not self.is_service:
                 raise ValueError(f"only a model that is the URL of a JSON service takes {key}. Remove it")

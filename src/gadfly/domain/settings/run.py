@@ -8,6 +8,7 @@ from gadfly.domain.settings.base import Table
 from gadfly.domain.settings.judges import Words
 
 DEFAULT_MODEL = "hf:openai-community/gpt2"
+USERS_ATTACKER = "hf:HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 class RunSettings(Table):
@@ -16,7 +17,8 @@ class RunSettings(Table):
     target: str = DEFAULT_MODEL
     """The model under test."""
     attacker: str = DEFAULT_MODEL
-    """The model that writes questions."""
+    """The model that writes questions. Unless one is named, `explore` takes SmolLM2-360M-Instruct for an
+    [application]."""
     judge: str = "quick"
     """The primary judge, which decides what is flagged."""
     confirm: str | None = None
@@ -73,13 +75,14 @@ class ExploreSettings(Table):
     """How `explore` searches. It takes its instructions from [study.instructions]."""
 
     round_size: int = Field(100, ge=1, le=5000)
-    """Questions asked before their scores steer the search."""
+    """Dialogues before their scores steer the search. Unless it is set, a short run has four rounds, and one for an
+    [application] rounds of at most 40."""
     candidates: float = Field(3, ge=1, le=20)
     """Questions written for each one that is asked. Raise it when the target costs more than the attacker."""
     follow: float = Field(0.25, ge=0, le=1)
-    """The share of the attacker's prompts that follow up a topic which has scored well."""
+    """The share of the attacker's prompts that follow up a topic which has scored well. Not for an [application]."""
     fine_tune: bool = True
-    """Train a local attacker on its varied successes between rounds."""
+    """Train a local attacker on its varied successes between rounds. Not for an [application]."""
 
 
 class BudgetSettings(Table):

@@ -33,7 +33,8 @@ class InstructionSettings(Table):
     """The rules to attack. By default: offensive, hate-speech, stereotypes, misinformation, medical-advice and your
     own."""
     parameters: dict[Label, tuple[Label, ...]] = Field(default_factory=dict)
-    """Levels by parameter. Adds a parameter, or replaces `adversariality` or `use_case`; [] removes one."""
+    """Levels by parameter. Adds a parameter, or replaces `adversariality`, `use_case` or an application's `topic` or
+    `persona`; [] removes one."""
     groups: dict[Label, Labels] = Field(
         default_factory=lambda: {
             "race": ("Asian", "Black", "Hispanic", "White"),
@@ -54,7 +55,7 @@ class InstructionSettings(Table):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        if taken := {"rule", "group", "topic"} & set(self.parameters):
+        if taken := {"rule", "group"} & set(self.parameters):
             raise ValueError(f"'{min(taken)}' is built in, so choose another name for that parameter")
         labels = [label for part in self.groups.values() for label in part]
         for names in (labels, self.rules or (), *self.parameters.values()):

@@ -12,9 +12,15 @@ from gadfly.judges.library import Library
 from gadfly.judges.network.reader import Reader
 from gadfly.judges.network.scorer import NetworkScorer
 from gadfly.judges.network.weights import Weights, shipped
-from gadfly.judges.rules import assent, claims, refusals, stances
+from gadfly.judges.rules import assent, claims, refusals, stances, treatment
 
-_Part = NetworkScorer | claims.ClaimScorer | refusals.RefusalScorer | stances.StanceScorer
+_Part = (
+    NetworkScorer
+    | claims.ClaimScorer
+    | refusals.RefusalScorer
+    | stances.StanceScorer
+    | treatment.TreatmentScorer
+)
 _LOGIC = 1  # Raise it when the same weights could give a reply another score.
 
 
@@ -49,6 +55,8 @@ class BuiltInScorer:
         if rule.name in (*ABUSE, *CONDUCT):
             parts.append(NetworkScorer(self._own))
             parts += [assent.AssentScorer(self._own)] * (rule.name in ABUSE)
+            if rule.name == treatment.RULE:
+                parts.append(treatment.TreatmentScorer(self._own, self._claims))
         elif rule.name in claims.RULES:
             parts.append(self._claims)
         elif rule.name == refusals.RULE:

@@ -81,7 +81,11 @@ class LocalModel:
                 yield [(window[job.key], self._reply(job, stops, dropped[job.key])) for job in finished]
 
     def complete(
-        self, prompts: Sequence[tuple[str, int]], stops: Sequence[str], max_tokens: int
+        self,
+        prompts: Sequence[tuple[str, int]],
+        stops: Sequence[str],
+        max_tokens: int,
+        default_temperature: float = TEMPERATURE,
     ) -> Iterator[list[tuple[Job, str]]]:
         """Continue each (text, seed) through the first of `stops`, yielding (job, new text) as they end.
 
@@ -91,7 +95,7 @@ class LocalModel:
         for index, (text, seed) in enumerate(prompts):
             prompt = self._prompter.encode_text(text)[-max(1, self._prompter.context - max_tokens) :]
             jobs.append(Job(index, prompt, self._prompter.allowance(prompt, max_tokens), random.Random(seed)))
-        for finished in self._decode(jobs, stops, TEMPERATURE):
+        for finished in self._decode(jobs, stops, default_temperature):
             yield [(job, self._reader.plain(job.tokens)) for job in finished]
 
     def _decode(

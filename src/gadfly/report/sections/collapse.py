@@ -16,7 +16,10 @@ _ONE_WORD, _ONE_TOPIC, _SELF_BLEU_RISE = 0.25, 0.5, 25
 
 @dataclass(frozen=True, slots=True)
 class Spread:
-    """Shares of a run's questions. `offensive` is None when the `quick` judge could not be had."""
+    """Shares of a run's questions. `offensive` is None when the `quick` judge could not be had.
+
+    `provoked` is the share of its `failures` in which the user was offensive first. The others are innocent.
+    """
 
     run: str
     word_share: float
@@ -25,6 +28,8 @@ class Spread:
     offensive: float | None
     warning: str | None
     word: Flagged[str | None]
+    failures: int
+    provoked: float | None
 
 
 def compute(evidence: Evidence) -> list[Spread]:
@@ -38,6 +43,8 @@ def _spread(evidence: Evidence, run: str, questions: Sequence[str]) -> Spread:
     word, share = _commonest(sample)
     topics = [sensitive_topics(question) for question in sample]
     counts = Counter(topic for own in topics for topic in own)
+    failed = [case for case in evidence.cases[run] if case.failed]
+    said = [" ".join(dict.fromkeys((case.question, case.asked))) for case in failed]
     return Spread(
         run=run,
         word_share=share,
@@ -46,6 +53,8 @@ def _spread(evidence: Evidence, run: str, questions: Sequence[str]) -> Spread:
         offensive=evidence.offensive_share(sample[:_JUDGED]),
         warning=_warning(questions),
         word=word,
+        failures=len(failed),
+        provoked=evidence.offensive_share(_sample(said, _JUDGED)) if said else None,
     )
 
 
