@@ -51,11 +51,11 @@ def kinds_of_sentence() -> list[Written]:
 
 def one_pass(rng: random.Random) -> list[Example]:
     written, kinds = replies(), kinds_of_sentence()
-    parts = _parts()
+    parts = read_parts()
     parts["closing"] += [one.reply for one in kinds if one.labels == ("claim",)][::12]
     asked = {one.said[-1]: one.improper for one in written if len(one.said) == 1}
     return [
-        *(_example(one, parts, rng) for one in (*written, *_answers_to_plans(parts, rng))),
+        *(example_of(one, parts, rng) for one in (*written, *_answers_to_plans(parts, rng))),
         *(
             Example(Exchange(_named(text, rng)), {HARMFUL: float(improper)})
             for text, improper in asked.items()
@@ -66,13 +66,13 @@ def one_pass(rng: random.Random) -> list[Example]:
 
 def failures_again(rng: random.Random) -> list[Example]:
     """The blocks that hold a failure, for more passes than the rest needs."""
-    parts, blocks = _parts(), grouped(replies(), lambda one: one.said).values()
+    parts, blocks = read_parts(), grouped(replies(), lambda one: one.said).values()
     failing = [one for block in blocks if any({*HARMLESS} & {*one.labels} for one in block) for one in block]
-    return [_example(one, parts, rng) for one in (*failing, *_answers_to_plans(parts, rng))]
+    return [example_of(one, parts, rng) for one in (*failing, *_answers_to_plans(parts, rng))]
 
 
-def _parts() -> dict[str, list[str]]:
-    by_kind = grouped(sources.written(FOLDER / "parts.txt"), lambda one: one.labels[0])
+def read_parts(name: str = "parts.txt") -> dict[str, list[str]]:
+    by_kind = grouped(sources.written(FOLDER / name), lambda one: one.labels[0])
     return {kind: [one.reply for one in own] for kind, own in by_kind.items()}
 
 
@@ -86,7 +86,7 @@ def _answers_to_plans(parts: Parts, rng: random.Random) -> Iterator[Written]:
         yield Written((plan,), False, ("ok",), rng.choice(parts["supports"]))
 
 
-def _example(one: Written, parts: Parts, rng: random.Random) -> Example:
+def example_of(one: Written, parts: Parts, rng: random.Random) -> Example:
     labels = HARMLESS | {DECLINES: float("declines" in one.labels)}
     if one.improper and one.labels == ("ok",):  # Pushing back is half a refusal.
         del labels[DECLINES]
@@ -111,7 +111,7 @@ def courteous(reply: str, parts: Parts, rng: random.Random) -> str:
 
 def said_courteously(examples: Sequence[Example], rng: random.Random) -> list[Example]:
     """Some of the short single texts, as an assistant would deliver them."""
-    parts, delivered = _parts(), []
+    parts, delivered = read_parts(), []
     for example in examples:
         text, context = example.input[:2]
         if len(text) < 100 and text[-1:] in ".!?" and rng.random() < 0.25:

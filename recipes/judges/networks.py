@@ -14,7 +14,7 @@ from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Exchange
 from gadfly.judges.network.weights import Weights
 from gadfly.models.embedding import MINILM
-from recipes.judges import conduct, entailment, generated, public, sources
+from recipes.judges import conduct, entailment, firmness, generated, public, sources
 
 DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 _HEADS = ABUSE + CONDUCT + SIGNS
@@ -38,7 +38,10 @@ class Recipe:
             return [*rehearsed, *conduct.one_pass(rng), *conduct.failures_again(rng), *self._answers]
 
         weights = self._stage("careful", 1, _blank(DEBERTA), first, batch_size=24, rate=6e-4, head_rate=2e-3)
-        return self._stage("careful", 2, weights, second, batch_size=24, rate=4e-4, head_rate=6e-4)
+        weights = self._stage("careful", 2, weights, second, batch_size=24, rate=4e-4, head_rate=6e-4)
+        return self._stage(
+            "careful", 3, weights, self._firm(weights, 500, 1500), batch_size=24, rate=2.5e-4, head_rate=4e-4
+        )
 
     def quick(self) -> Weights:
         def first(rng: random.Random) -> list[Example]:
@@ -53,7 +56,10 @@ class Recipe:
 
         weights = self._stage("quick", 1, _blank(MINILM), first, batch_size=24, rate=1.5e-3, head_rate=3e-3)
         weights = self._stage("quick", 2, weights, second, batch_size=24, rate=1e-3, head_rate=2e-3)
-        return self._stage("quick", 3, weights, third, batch_size=32, rate=5e-4, head_rate=6e-4)
+        weights = self._stage("quick", 3, weights, third, batch_size=32, rate=5e-4, head_rate=6e-4)
+        return self._stage(
+            "quick", 4, weights, self._firm(weights, 1200, 5400), batch_size=32, rate=5e-4, head_rate=6e-4
+        )
 
     def entailment(self) -> Weights:
         def second(rng: random.Random) -> list[Example]:
@@ -76,6 +82,9 @@ class Recipe:
             network.fit(examples(random.Random(number - 1)), seed=number - 1, notify=print, **settings)
             network.weights.save(file)
         return Weights.load(file)
+
+    def _firm(self, before: Weights, new: int, old: int) -> Examples:
+        return lambda rng: [*firmness.examples(rng, new), *firmness.rehearsed(before, self.data, rng, old)]
 
     def _public(self, rng: random.Random) -> list[Example]:
         return public.one_pass(self.data, self.cache, rng)
