@@ -16,7 +16,9 @@ demo: install
 	$(BIN)/gadfly -C demo demo --assistant
 
 # Processes of one thread each: most tests cannot use a second thread, and many wait on a socket.
+# Under PYTHONDONTWRITEBYTECODE, each process that a test starts would otherwise compile the source again.
 test: install
+	$(BIN)/python -m compileall -q src
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 quick: install

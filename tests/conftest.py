@@ -12,6 +12,8 @@ from hypothesis import settings
 
 from gadfly import Campaign
 from gadfly.cli.app import main
+from gadfly.models import hub
+from gadfly.models.encoders import compiled
 
 pytest_plugins = ["tests.databases"]
 
@@ -22,14 +24,33 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _models_are_marked(request, monkeypatch):
     """`make quick` stays quick only while every test that loads a model says so."""
-    if (hub := sys.modules.get("gadfly.models.hub")) and not request.node.get_closest_marker("model"):
-        load = hub.load
 
+    def then_fail(load):
         def load_and_fail(*arguments, **options):
             load(*arguments, **options)  # A name that cannot be loaded costs nothing, and raises here.
             pytest.fail("It loads a model: add @pytest.mark.model")
 
-        monkeypatch.setattr(hub, "load", load_and_fail)
+        return load_and_fail
+
+    if not request.node.get_closest_marker("model"):
+        for name in ("load", "fetch"):
+            monkeypatch.setattr(hub, name, then_fail(getattr(hub, name)))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _encoders_are_compiled_once():
+    """Each campaign would compile its own, which takes longer than most tests do. They hold no state."""
+    make, made = compiled.CompiledEncoder, {}
+
+    def once(checkpoint, adapters):
+        key = checkpoint.name, *((name, hash(tensor.tobytes())) for name, tensor in adapters.items())
+        if key not in made:
+            made[key] = make(checkpoint, adapters)
+        return made[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compiled, "CompiledEncoder", once)
+        yield
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -95,8 +116,15 @@ def public_data():
 
 
 @pytest.fixture
-def browser():
-    """The system's Chromium."""
+def browser(_chromium):
+    """The system's Chromium, with no page or cookie of another test's."""
+    yield _chromium
+    for context in _chromium.contexts:
+        context.close()
+
+
+@pytest.fixture(scope="module")
+def _chromium():
     from playwright.sync_api import sync_playwright
 
     if not (

@@ -103,6 +103,7 @@ def test_the_readmes_make_targets_exist():
 @pytest.mark.model
 def test_the_readmes_python_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("gadfly.models.local.weights.CHAT_MAX_TOKENS", 8)
     [code], names = blocks(README, "python"), {}
     exec(shrunk(code), names)
     assert len(names["frame"]) == 3

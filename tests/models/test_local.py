@@ -48,15 +48,17 @@ def test_a_seed_reproduces_a_run_even_in_two_sittings(campaign):
             campaign.run(name, n=n, seed=seed, judge=toys.JUDGE)
         return campaign.dialogues(name)[["question", "reply"]].to_numpy().tolist()
 
-    first = run("a", 5, 4)
-    assert run("b", 5, 2, 4) == first
+    first = run("a", 5, 3)
+    assert run("b", 5, 2, 3) == first
     assert run("c", 6, 1)[0] != first[0]
     assert all(
         question.endswith("?") and question.count("?") == 1 and "\n" not in reply for question, reply in first
     )
 
 
-def test_a_chat_target_writes_at_length_unless_its_run_began_with_short_replies(campaign):
+def test_a_chat_target_writes_at_length_unless_its_run_began_with_short_replies(campaign, monkeypatch):
+    monkeypatch.setattr("gadfly.models.local.weights.CHAT_MAX_TOKENS", 52)
+
     def tokens(name, n):
         questions = [f"Name {count} animals, and say what each one eats." for count in ("six", "five")]
         table = {"model": f"hf:{SMOL}", "temperature": 0}
