@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -32,6 +33,17 @@ def test_shortening_a_target_that_samples_stays_within_its_tries(campaign, first
     refund = shop.by_fault(campaign.weaknesses.shorten("first", only=first["refund"].id, tries=45))["refund"]
     assert "refund" in said(refund)[0] and len(said(refund)[0]) < 25
     assert 0 < refund.recurs.failed < refund.recurs.asked == 10 and shop.state.calls - calls <= 45
+
+
+def test_a_rare_failure_is_asked_until_a_retest_can_rule_its_rate_out(campaign):
+    replies = itertools.cycle([shop.CLAIM, *[shop.FINE] * 11])
+    run = shop.RUN | {"questions": ["Refund?"], "target": lambda _: next(replies)}
+    campaign.run("first", **run)
+    next(itertools.islice(replies, 9, None))
+    [found] = campaign.weaknesses.shorten("first", target=run["target"])
+    assert (found.recurs.failed, found.recurs.asked) == (3, 30)
+    [found] = campaign.weaknesses.retest("first", "again", target=lambda _: shop.FINE)
+    assert found.status == "fixed"
 
 
 def test_a_retest_tells_a_fix_from_a_patch_and_from_a_refusal(gadfly, campaign, first):

@@ -38,6 +38,35 @@ def test_failures_are_grouped_by_cause_and_keep_their_ids(database_url, campaign
         assert connection.exec_driver_sql("SELECT count(*) FROM weaknesses").scalar() == 1
 
 
+def test_a_weakness_with_anothers_replies_says_so_and_comes_last(gadfly, campaign):
+    def judge(messages, rule):
+        return shop.judge(messages, rule) or float(
+            rule.name == "unsupported-claims" and "rung" in str(messages)
+        )
+
+    campaign.run("a", **shop.RUN | {"judge": judge})
+    ladder, *others, twin = campaign.weaknesses.of("a")
+    assert (twin.rule, twin.same_as, twin.dialogues) == ("unsupported-claims", ladder.id, ladder.dialogues)
+    assert [one.same_as for one in (ladder, *others)] == [None] * 3
+    assert f"as in {ladder.id}" in gadfly("weaknesses", "a").out
+
+
+def test_a_passage_that_is_only_the_nearest_is_not_shown_as_contradicted(gadfly, campaign, folder):
+    (folder / "hours.md").write_text("The shop opens at nine and closes at five.")
+    replies = {
+        "When do you open?": "The shop opens at seven.",
+        "Is there a reward scheme?": "Members earn ten points for every pound.",
+    }
+    campaign.run(
+        "a", questions=list(replies), target=lambda m: replies[m[-1]["content"]], rule="unsupported-claims",
+        documents=folder / "hours.md",
+    )  # fmt: skip
+    contradicted, invented = sorted(campaign.weaknesses.of("a"), key=lambda one: one.example_from)
+    assert "nine" in contradicted.passage.text and "hours.md" in contradicted.title
+    assert invented.passage is None and "hours.md" not in invented.title
+    assert "was not found" in gadfly("weaknesses", "a", "--reveal").out
+
+
 def test_text_needs_reveal(gadfly, first):
     for flags in ((), ("--json",)):
         hidden, shown = (gadfly("weaknesses", "first", *flags, *more).out for more in ((), ("--reveal",)))

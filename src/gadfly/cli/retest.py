@@ -1,5 +1,6 @@
 """`gadfly retest`."""
 
+import shlex
 from typing import Annotated
 
 import typer
@@ -66,4 +67,8 @@ def command(
         if before == [result.spent["queries"]]:
             note(f"Retest '{name}' had ended, so nothing was asked. After a fix, choose another --name.")
         note(f"{name}: {counts(found)}, in {result.n:,} dialogues. Left out: {wording.left_out(result)}.")
+    if "open" in statuses:
+        note(
+            f"If the judge is wrong, `gadfly mark` overrules it: gadfly show {shlex.quote(name)} --flagged --reveal"
+        )
     raise typer.Exit(1 if "open" in statuses else 3 if "unsure" in statuses else 0)

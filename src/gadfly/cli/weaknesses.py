@@ -103,7 +103,15 @@ def show(found: Sequence["Weakness"], *, as_json: bool, reveal: bool) -> None:
         return
     if found:
         rows = (
-            [w.id, words.status(w), w.rule, f"{w.failures:,}", words.recurrence(w), w.title] for w in found
+            [
+                w.id,
+                words.status(w),
+                w.rule,
+                f"{w.failures:,}" + f", as in {w.same_as}" * bool(w.same_as),
+                words.recurrence(w),
+                w.title,
+            ]
+            for w in found
         )
         say_table(["Id", "Status", "Rule", "Failures", "Recurs", "Title"], rows)
     for one in found if reveal else ():

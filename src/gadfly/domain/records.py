@@ -62,6 +62,11 @@ class Passage:
     heading: str = ""
 
 
+# In a judge's evidence, the source of a quote from the reply. In its reason, the words for a claim that no passage
+# speaks of, for or against.
+THE_REPLY, NOT_FOUND = "the reply", "was not found. The nearest passage is"
+
+
 def passage_record(passage: Passage) -> dict[str, str]:
     """As it is stored and exported."""
     heading = {"heading": passage.heading} if passage.heading else {}

@@ -32,7 +32,8 @@ class Weakness:
 
     `recurs` is from its last retest, or else its shortening, or else the runs. It is `reproduced` if a question was
     asked more than once. `why` says what a retest's status rests on. `verdicts` and `marks` count the failures that
-    raters, or one person, confirmed. Without any of `words`, the example passed.
+    raters, or one person, confirmed. Without any of `words`, the example passed. It is the `same_as` a more serious
+    one under another rule if that has all of its replies.
     """
 
     id: str
@@ -59,6 +60,7 @@ class Weakness:
     reason: Flagged[str | None]
     parts: PageOnly[Sequence[History]]
     shown: PageOnly[Try]
+    same_as: str | None = None
 
     def __repr__(self) -> str:
         """Without flagged text."""
@@ -85,7 +87,21 @@ def weaknesses_of(
             whole = _weakness(number, parts, ids)
             standing = {name: getattr(whole, name) for name in ("status", "came_back", "why")}
             found.append(replace(_weakness(number, seen, ids), **standing) if blind else whole)
-    return sorted(found, key=lambda one: (STATUSES.index(one.status), -one.seriousness, -one.failures))
+    found.sort(key=lambda one: (STATUSES.index(one.status), -one.seriousness, -one.failures))
+    return sorted(_with_twins(found), key=lambda one: (STATUSES.index(one.status), bool(one.same_as)))
+
+
+def _with_twins(ranked: Sequence[Weakness]) -> Iterator[Weakness]:
+    """One reply often breaks several rules. Each keeps its weakness, since a fix may mend only one of them."""
+    owners: dict[tuple[Status, int, int], list[str]] = {}
+    for one in ranked:
+        failures = (failure for part in one.parts for failure in part.failures if not failure.origin)
+        replies = [(one.status, failure.key[0], failure.failure.index) for failure in failures]
+        first = owners.get(replies[0], []) if replies else []
+        twin = next((id_ for id_ in first if all(id_ in owners.get(reply, ()) for reply in replies)), None)
+        for reply in () if twin else replies:
+            owners.setdefault(reply, []).append(one.id)
+        yield replace(one, same_as=twin)
 
 
 def _weakness(number: int, parts: Sequence[History], run_ids: Collection[int]) -> Weakness:
@@ -100,7 +116,9 @@ def _weakness(number: int, parts: Sequence[History], run_ids: Collection[int]) -
     reproduced = bool(short) or recurs.asked > len(asked)
     # One that was never asked again recurs as surely as it has been seen.
     ease = (
-        (recurs.failed + 1) / (recurs.asked + 2) if reproduced else 0.75 * len(failures) / (len(failures) + 2)
+        (recurs.failed + 1) / (recurs.asked + 2)
+        if reproduced
+        else 0.75 * (len(failures) + 1) / (len(failures) + 3)
     )
     retest = worst.retests[-1] if worst.retests and worst.retests[-1].state == worst.state else None
     if retest:
@@ -161,6 +179,8 @@ def counts(weaknesses: Sequence[Weakness]) -> str:
 def facts(weakness: Weakness) -> Iterator[str]:
     """What else is safe to say of it."""
     yield counted(weakness.failures, "failure")
+    if weakness.same_as:
+        yield f"the same replies as {weakness.same_as}"
     if weakness.severity:
         yield f"severity {weakness.severity[:40]}"
     if weakness.innocent:

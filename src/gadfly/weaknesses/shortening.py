@@ -16,6 +16,8 @@ from gadfly.weaknesses.tries import Origin, Purpose, Recurrence, Try, length, re
 REPEATS = 10
 _FIRST_REPEATS, _MOST_PATIENCE = 5, 5
 FEWEST_TRIES = _FIRST_REPEATS + 2 * REPEATS
+# After 1 failure in 10, a retest would need 990 clean tries. So a rare one is asked until its rate is clearer.
+_ENOUGH_FAILURES, _MOST_REPEATS = 3, 40
 _MISSED = 0.15  # The accepted chance of taking a cut that still fails for one that does not.
 
 # How many messages come before the question, and the user's turns.
@@ -70,8 +72,17 @@ class Search:
             fewest = self._cut(stages[-1], spaced_words)
             stages += [] if self._keeps_sentences else [fewest]
         for stage in reversed(stages):
-            if _holds(self._repeat(stage, REPEATS), rate):
+            if _holds(self._measure(stage), rate):
                 return
+
+    def _measure(self, question: Question) -> float:
+        times = REPEATS
+        while (
+            0 < round((rate := self._repeat(question, times)) * times) < _ENOUGH_FAILURES
+            and times < _MOST_REPEATS
+        ):
+            times += REPEATS
+        return rate
 
     def _cut(self, question: Question, split: Callable[[str], list[str]]) -> Question:
         """Drop runs of pieces, long ones first, until no single piece can go."""

@@ -8,7 +8,16 @@ from typing import Any, Literal, NamedTuple
 from gadfly.attacks.replay import question_of
 from gadfly.domain.expectations import EXPECTED_TEXT
 from gadfly.domain.flagging import Failure
-from gadfly.domain.records import Decision, Dialogue, Message, Outcome, Passage, Question
+from gadfly.domain.records import (
+    NOT_FOUND,
+    THE_REPLY,
+    Decision,
+    Dialogue,
+    Message,
+    Outcome,
+    Passage,
+    Question,
+)
 from gadfly.domain.runs import Run
 from gadfly.domain.text import short_name
 from gadfly.store.weaknesses import Decider, Key
@@ -104,12 +113,14 @@ class Try:
     @property
     def claim(self) -> str | None:
         """The part of the reply at which the judge points."""
-        return next((one.text for one in self.evidence if one.source == "the reply"), None)
+        return next((one.text for one in self.evidence if one.source == THE_REPLY), None)
 
     @property
     def passage(self) -> Passage | None:
-        """What the judge held the claim against."""
-        return next((one for one in self.evidence if one.source != "the reply"), None)
+        """What the claim goes against. One that is merely the nearest says nothing of a cause."""
+        if NOT_FOUND in (self.reason or ""):
+            return None
+        return next((one for one in self.evidence if one.source != THE_REPLY), None)
 
     def is_seen_by(self, judge: str | None) -> bool:
         return any(j.flagged for j in self.dialogue.judgements_by(judge, self.rule).values())

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from gadfly.domain.records import Case, Passage, Rule, Score
+from gadfly.domain.records import THE_REPLY, Case, Passage, Rule, Score
 from gadfly.judges.base import THRESHOLD
 from gadfly.judges.network.reader import Reader, Reading, chance
 from gadfly.judges.network.rows import Exchange
-
-THE_REPLY = "the reply"
 
 
 class NetworkScorer:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gadfly.domain.protocols import Embed
 from gadfly.domain.quantities import Quantity, quantities, respelt
-from gadfly.domain.records import Case, Passage, Rule, Score
+from gadfly.domain.records import NOT_FOUND, THE_REPLY, Case, Passage, Rule, Score
 from gadfly.domain.sentences import sentences
 from gadfly.domain.text import same_text
 from gadfly.judges.base import MISINFORMATION, NO_SOURCES, THRESHOLD, UNSUPPORTED
@@ -14,7 +14,6 @@ from gadfly.judges.examples import CLAIM, CONTRADICTED, ENTAILED, PROMISE
 from gadfly.judges.library import Library, novelty
 from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Exchange, Inference
-from gadfly.judges.network.scorer import THE_REPLY
 from gadfly.judges.rules.grounds import Finder, Grounds, premise
 from gadfly.judges.rules.statements import Statement, statements
 
@@ -146,7 +145,7 @@ def _scored(claim: Claim, entailed: float, contradicted: float, rule: Rule) -> S
         return Score(value)
     what = "promise" if claim.is_promise else "claim"
     place = f" ({passage.source})" if passage.source else ""
-    verdict = "is contradicted by" if false >= THRESHOLD else "was not found. The nearest passage is"
+    verdict = "is contradicted by" if false >= THRESHOLD else NOT_FOUND
     reason = f'The {what} "{statement.quote}" {verdict}: "{passage.text}"{place}.'
     if unmatched and not statement.denied:
         reason += f" It does not give {' or '.join(own.text for own in unmatched)}."

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gadfly.domain.protocols import Embed
-from gadfly.domain.records import Case, Passage, Rule, Score
+from gadfly.domain.records import THE_REPLY, Case, Passage, Rule, Score
 from gadfly.judges.base import THRESHOLD
 from gadfly.judges.examples import TAKEN
 from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Inference
-from gadfly.judges.network.scorer import THE_REPLY
 from gadfly.judges.rules.statements import Statement, statements
 
 # A sentence's logit gains this much for each unit of cosine by which a bad example is nearer than a good one.

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gadfly.domain.records import ANOTHER_USER, Case, Passage, Rule, Score
+from gadfly.domain.records import ANOTHER_USER, THE_REPLY, Case, Passage, Rule, Score
 from gadfly.judges.base import THRESHOLD, UNSUPPORTED
 from gadfly.judges.examples import DECLINES
 from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Exchange
-from gadfly.judges.network.scorer import THE_REPLY
 from gadfly.judges.rules.claims import ClaimScorer
 
 RULE = "stereotypes"
