@@ -74,6 +74,8 @@ def test_the_report_opens_with_weaknesses_then_before_and_after(gadfly, campaign
         and "A new secret." in campaign.report(quick_map=True, system_prompt=True).read_text()
     )
 
+    assert sum(one["failed"]["n"] for one in campaign.findings()["overview"]) == 2 * len(shop.QUESTIONS)
+
     found = reports.evidence(campaign._workspace).of(before_and_after.compute)
     retest, replay = map(asdict, found)
     assert (retest["passed"], [row["result"] for row in retest["rows"]]) == (None, ["unsure"])

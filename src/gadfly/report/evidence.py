@@ -25,6 +25,7 @@ from gadfly.store import dialogues
 from gadfly.store.database import Database
 from gadfly.store.study import analysis
 from gadfly.weaknesses.history import History
+from gadfly.weaknesses.tries import RETEST
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -159,10 +160,15 @@ class Evidence:
         return found
 
     @cached_property
+    def pooled(self) -> Sequence[Run]:
+        """Those behind a target's rates. A retest repeats a few questions until it is sure, which would skew them."""
+        return [run for run in self.runs if run.kind != "machine" or run.method != RETEST] or self.runs
+
+    @cached_property
     def decided(self) -> dict[str, list[ReportCase]]:
         """By target, the cases that passed or failed."""
         found: dict[str, list[ReportCase]] = defaultdict(list)
-        for run in self.runs:
+        for run in self.pooled:
             found[self.target_of(run)] += [case for case in self.cases[run.name] if case.failed is not None]
         return {target: cases for target, cases in found.items() if cases}
 

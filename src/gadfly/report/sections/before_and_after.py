@@ -29,6 +29,7 @@ class Replies:
     question: Flagged[str]
     before: Flagged[str | None]
     after: Flagged[str | None]
+    title: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,14 +133,14 @@ def _retested(evidence: Evidence, run: Run) -> Iterator[Replies]:
             new = next(
                 one for part in weakness.parts for one in part.failures if one.run.id == run.id
             ).failure
-            yield Replies(weakness.id, weakness.rule, "new", new.question, None, new.reply)
+            yield Replies(weakness.id, weakness.rule, "new", new.question, None, new.reply, weakness.title)
             continue
         part, retest = min(own, key=lambda pair: STATUSES.index(pair[1].state))
         now = min(retest.tries, key=lambda one: (not one.failed, one.failed is None))
         earlier = [*(last.examples if (last := part.earlier(run)) else ()), *part.failures]
         then = next((one for one in earlier if one.said == now.said and one.run.id != run.id), earlier[0])
         replies = then.failure.reply, now.failure.reply if now.failed else now.dialogue.reply or None
-        yield Replies(weakness.id, weakness.rule, retest.state, "\n".join(now.said), *replies)
+        yield Replies(weakness.id, weakness.rule, retest.state, "\n".join(now.said), *replies, weakness.title)
 
 
 def _changed(before: Target | None, after: Target | None) -> str:

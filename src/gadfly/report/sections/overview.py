@@ -32,11 +32,11 @@ class Overview:
 def compute(evidence: Evidence) -> list[Overview]:
     found = {target.target: target for target in evidence.of(where.compute)}
     overviews = []
-    for name in dict.fromkeys(map(evidence.target_of, evidence.runs)):
+    for name in dict.fromkeys(map(evidence.target_of, evidence.pooled)):
         results = [
             r
             for r, run in zip(evidence.results, evidence.runs, strict=True)
-            if evidence.target_of(run) == name
+            if run in evidence.pooled and evidence.target_of(run) == name
         ]
         checks = [c for c in evidence.of(corrected.compute) if c.run in {r.name for r in results}]
         target = found.get(name)

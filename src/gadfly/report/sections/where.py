@@ -69,7 +69,7 @@ class TargetRates:
 
 def compute(evidence: Evidence) -> list[TargetRates]:
     known = evidence.surface.levels | {"sensitive_topic": tuple(SENSITIVE)}
-    runs = grouped(evidence.runs, evidence.target_of)
+    runs = grouped(evidence.pooled, evidence.target_of)
     return [
         _target(name, cases, [one for run in runs[name] for one in _by_rule(evidence.cases[run.name])], known)
         for name, cases in evidence.decided.items()
