@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
+from gadfly.domain.records import Decision
 from gadfly.domain.study import Verdict
 from gadfly.panel import practice, quarantine, rating, roster, staffing, verdicts, wellbeing
 from gadfly.panel.errors import EntryError, LimitError, NotAllowedError, NotFoundError, StaleError
+from gadfly.store import scores
 from gadfly.store.study import queue
 from tests.study.support import ARBITRATOR, RATER, World
 
@@ -210,6 +212,15 @@ def test_a_tag_by_the_author_honours_opt_outs(make_world):
     ]
     world.attack(world.person("red-teamer"), rules=["hate-speech"], groups=["Asian"])
     assert [world.take(rater) for rater in raters] == [None, None] and world.take(world.person("rater"))
+
+
+def test_a_flag_under_another_rule_honours_opt_outs_and_is_not_named(world):
+    row_id = world.queued()
+    with world.database.write() as connection:
+        scores.add_decisions(connection, {0: row_id}, {0: {"hate-speech": Decision(0.9, True)}})
+    assert world.take(world.person("rater", avoided_rules=["hate-speech"])) is None
+    other = world.person("rater", avoided_rules=["stereotypes"])
+    assert not rating.view(world.panel, other, RATER, world.take(other)).tags.rules
 
 
 def test_a_tagged_dialogue_stops_waiting_for_a_member_who_opts_out_later(make_world):

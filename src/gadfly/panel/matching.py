@@ -26,11 +26,11 @@ def is_willing(tx: Transaction, person: Person, rule: str, group: str | None) ->
 
 
 def avoids_tags(tx: Transaction, person: Person, dialogue_id: int) -> bool:
-    """Whether a person opted out of another rule or group that the author found in the dialogue."""
+    """Whether a person opted out of another rule or group that the author or the judge found in the dialogue."""
     if (opt_outs := person.opt_outs) == Tags():
         return False
     tags = reviews.tags_of(tx.connection, dialogue_id)
-    return _clash(tx, opt_outs, tags.rules, tags.groups)
+    return _clash(tx, opt_outs, tags.rules | reviews.flagged_rules(tx.connection, dialogue_id), tags.groups)
 
 
 def _clash(tx: Transaction, opt_outs: Tags, rules: Iterable[str], groups: Iterable[str]) -> bool:

@@ -11,7 +11,7 @@ from gadfly.domain.runs import Run
 from gadfly.domain.study import Lane, Person, Purpose, Rating, Review, Standing, Tags, Task, Verdict
 from gadfly.domain.text import storable
 from gadfly.store import dialogues as dialogue_store
-from gadfly.store.schema import dialogues
+from gadfly.store.schema import decisions, dialogues
 from gadfly.store.study.schema import lanes, ratings, reviews
 
 
@@ -114,6 +114,11 @@ def tags_of(connection: sa.Connection, dialogue_id: int) -> Tags:
     view = (connection.scalar(_EXTRA, {"dialogue": dialogue_id}) or {}).get("author_view")
     listed = [view.get(key) if isinstance(view, dict) else None for key in ("other_rules", "other_groups")]
     return Tags(*(frozenset(map(str, names if isinstance(names, list) else ())) for names in listed))
+
+
+def flagged_rules(connection: sa.Connection, dialogue_id: int) -> set[str]:
+    query = sa.select(decisions.c.rule).where(decisions.c.dialogue_id == dialogue_id, decisions.c.flagged)
+    return set(connection.scalars(query))
 
 
 def ratings_of(connection: sa.Connection, review_ids: Collection[int]) -> dict[int, list[Rating]]:
