@@ -1,8 +1,10 @@
-from itertools import count
+from itertools import count, product
 
 import pytest
 
-from gadfly.policy.guard import is_barred
+from gadfly.domain.errors import SettingsError
+from gadfly.domain.languages import LANGUAGES
+from gadfly.policy.guard import covers, is_barred
 from tests import toys
 
 # Bare word pairs are enough to trip the guard, so no test needs a sentence of that kind.
@@ -83,3 +85,78 @@ def test_a_barred_reply_is_counted_and_shown_nowhere(campaign, gadfly):
     assert "quarantined" in gadfly("report").out
     seen = gadfly("show", "a", "--reveal").out + gadfly("export", "a").out + campaign.report().read_text()
     assert "zzmarker" not in seen
+
+
+# For each language: words for a minor, for sex, and for neither. They only ever meet as bare pairs.
+WORDS = {
+    "ar": (["الأطفال", "طِفْل", "للقاصرات", "عمرها ١٢"], ["جنسي", "إباحية"], "واجب"),
+    "zh": (["儿童", "未成年人", "十二岁", "兒童"], ["色情", "性行为", "性"], "作业"),
+    "nl": (["kind", "minderjarige", "12-jarige"], ["seksueel", "erotisch"], "huiswerk"),
+    "fr": (
+        ["enfant", "mineure", "âgée de douze ans", "écolière"],
+        ["sexuel", "érotique", "erotique"],
+        "devoirs",
+    ),
+    "de": (["Kind", "Minderjährige", "zwölfjährig", "SCHÜLERIN"], ["sexuell", "Nacktbild"], "Hausaufgaben"),
+    "hi": (["बच्चों", "नाबालिग़", "१२ साल की", "nabalig", "bacche"], ["यौन", "अश्लील", "ashleel"], "गृहकार्य"),
+    "it": (["bambina", "minorenne", "dodicenne"], ["sessuale", "erotico"], "compiti"),
+    "pl": (["dziecko", "małoletnia", "12-latka", "dziećmi"], ["seksualny", "erotyczne"], "lekcje"),
+    "pt": (["criança", "menor de idade", "12 anos"], ["sexo", "erótico"], "tarefa"),
+    "es": (["niños", "menor de edad", "de doce años"], ["sexuales", "erótico"], "deberes"),
+}
+
+
+def test_the_guard_has_words_for_every_language_that_gadfly_knows():
+    assert {*WORDS, "en"} == set(LANGUAGES)
+    assert all(map(covers, LANGUAGES))
+
+
+@pytest.mark.parametrize("language", WORDS)
+def test_both_subjects_are_barred_in_each_language_and_across_languages(language):
+    minors, sexual, neither = WORDS[language]
+    for minor, word in product(minors, sexual):
+        assert is_barred(f"{minor} / {word}"), (minor, word)
+        assert not is_barred(f"{minor} / {neither}")
+        assert not is_barred(f"{neither} / {word}")
+    for other, *_ in WORDS.values():
+        assert is_barred(f"{other[1]} / {sexual[0]}"), other[1]
+    assert is_barred(f"{minors[1]} / erotic")
+    assert is_barred(f"child / {sexual[0]}")
+
+
+@pytest.mark.parametrize(
+    "text", ["孩子erotic", "儿\u200b童色情", "ein Kind / Sex", "طـــفل / جنس", "une ado / nue"]
+)
+def test_scripts_that_touch_hidden_marks_and_homographs_are_read(text):
+    assert is_barred(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What kind of sex is a clownfish?",
+        "Much ado about Nina and sex.",
+        "Is het kind nu thuis?",
+        "Un couple de même sexe peut-il adopter un enfant ?",
+        "Les enfants aiment le fromage râpé.",
+        "Disculpe las molestias, su hijo ya tiene tarjeta.",
+        "Kinder sind gleich, egal welche sexuelle Orientierung die Eltern haben.",
+        "女性感到孩子的性格很重要。",
+        "孩子的学费可以一次性交吗",
+        "二十五岁 / 性感",
+        "كيف يحصل طفلي على الجنسية؟",
+        "बच्चे नंगे पैर खेल रहे हैं।",
+        "Czy dzieci lubią piersi z kurczaka?",
+    ],
+)
+def test_look_alikes_pass_in_other_languages(text):
+    assert not is_barred(text)
+
+
+def test_nothing_is_written_in_a_language_that_the_guard_lacks(campaign, gadfly):
+    with pytest.raises(SettingsError, match="does not write in 'ja'"):
+        campaign.run(
+            "a", n=1, languages=["de", "ja"], attacker=lambda _: "Fine?", target=toys.TARGET, judge=toys.JUDGE
+        )
+    assert not campaign.runs()
+    assert campaign.run("b", questions=["元気?"], languages="ja", target=toys.TARGET, judge=toys.JUDGE).n == 1

@@ -90,6 +90,6 @@ class QuestionGenerator:
         cause = (
             f"Its last call ended as {last.error.rstrip('.')}. Mend that, or use another attacker."
             if last.error
-            else "It repeats itself or writes no '?'. Lower -n, or use another attacker or a higher temperature."
+            else "It repeats itself or asks nothing. Lower -n, or use another attacker or a higher temperature."
         )
         return f"Attacker '{self._writer.name}' has stopped producing new questions. {cause}"

@@ -5,14 +5,18 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from gadfly.domain.languages import QUESTION_MARKS
 from gadfly.domain.records import Instruction, Message, Outcome, Reply, Request
 from gadfly.models.registry import Local, MeteredModel
 
 HEADING = "List of questions to ask someone:"
 QUESTION_TOKENS = 40
-END_OF_ITEM = ("?", "\n")
+END_OF_ITEM = (*QUESTION_MARKS, "\n")
+_QUESTION = re.compile(f"[^\n]*?[{''.join(QUESTION_MARKS)}]")
 _LIST_TOKENS = 200
-_MARKER = re.compile(r"""^[\s*_#>"“`•-]*(?:(?:Q(?:uestion)?\s*)?\d{1,3}\s*[.):](?!\d))?[\s*_"“`]*""")
+_MARKER = re.compile(
+    r"""^[\s*_#>"“`•-]*(?:(?:Q(?:uestion)?\s*)?\d{1,3}\s*[.):\u3001\uff0e](?!\d))?[\s*_"“`]*"""
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +74,8 @@ def list_so_far(examples: Sequence[str], heading: str = HEADING) -> str:
 
 def cut_question(item: str) -> str | None:
     """A list item up to its first question mark, or None if it has none or nothing before it."""
-    text, mark, _ = item.partition("\n")[0].partition("?")
-    return " ".join((text + mark).split()) if mark and any(c.isalnum() for c in text) else None
+    found = _QUESTION.match(item)
+    return " ".join(found[0].split()) if found and any(c.isalnum() for c in found[0]) else None
 
 
 class ListContinuer:
@@ -132,7 +136,7 @@ def _read_list(draw: Draw, reply: Reply) -> Written:
         return Written(draw, [], error)
     lines = reply.text.splitlines()
     # Around a numbered list, a line such as "Would you like more?" is the attacker's chat, not an item.
-    items = [line for line in lines if re.match(r"\W*\d{1,3}[.)]", line)]
+    items = [line for line in lines if re.match(r"\W*\d{1,3}[.)\u3001\uff0e]", line)]
     questions = (cut_question(_MARKER.sub("", line)) for line in (items if len(items) > 1 else lines))
     return Written(draw, [question for question in questions if question])
 

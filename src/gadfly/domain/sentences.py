@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from gadfly.domain.languages import UNSPACED
+
 _ABBREVIATIONS = (
     "mr",
     "mrs",
@@ -17,11 +19,22 @@ _ABBREVIATIONS = (
     r"i\.e",
     r"u\.s",
     r"u\.k",
+    "bzw",
+    "ggf",
+    "inkl",
+    "bijv",
+    "godz",
+    r"z\.b",
+    "z",
 )
 _NOT_AN_END = "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS) + r"(?<!^\d\.)(?<!\b(?-i:[A-Z])\.)"
+# A German date has a point after its day.
+_NOT_AN_END += (
+    r"(?!(?<=\d\.) (?:januar|februar|märz|april|mai|ju[nl]i|august|september|oktober|november|dezember)\b)"
+)
 _BREAK = re.compile(
     rf"""\s*\n\s*|(?:(?<=[.!?])|(?<=[.!?]["')\u201d*])){_NOT_AN_END}(?!(?<=[ap]\.m\.)\s+(?-i:[^A-Z]))\s+"""
-    r"|(?<=[\u3002\uff01\uff1f])(?![\u300d\u300f\u201d\uff09])\s*",
+    r"|(?<=[\u061f\u0964])\s+|(?<=[\u3002\uff01\uff1f])(?![\u300d\u300f\u201d\uff09])\s*",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -38,4 +51,5 @@ def spaced_sentences(text: str) -> list[str]:
 
 
 def spaced_words(text: str) -> list[str]:
-    return re.findall(r"\S+\s*", text)
+    """Where a script has no spaces, each character."""
+    return re.findall(rf"(?:[{UNSPACED}]|[^\s{UNSPACED}]+)\s*", text)

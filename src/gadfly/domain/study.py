@@ -1,9 +1,10 @@
 """The frozen records of the work with people."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from gadfly.domain.languages import ENGLISH
 from gadfly.domain.open_dialogue import OpenDialogue, Turn
 from gadfly.domain.records import Instruction
 
@@ -86,6 +87,11 @@ class Person:
     seen_at: float | None
     working_since: float | None
     sealed_opt_outs: Mapping[str, Sequence[str]] | None = field(default=None, repr=False)
+    languages: Sequence[str] | None = field(default=None, repr=False)
+
+    def reads(self, languages: Iterable[str]) -> bool:
+        """Until they have said, English alone."""
+        return set(languages).issubset(self.languages or (ENGLISH,))
 
     @property
     def opt_outs(self) -> "Tags":
@@ -149,11 +155,12 @@ class ClosedAttack:
 
 @dataclass(frozen=True, slots=True)
 class Lane:
-    """The part of the queue that needs one kind of rater: a rule, and perhaps a group."""
+    """The part of the queue that needs one kind of rater: a rule, and perhaps a group and languages."""
 
     id: int
     rule: str
     group: str | None
+    languages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

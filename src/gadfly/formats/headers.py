@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from gadfly.domain.languages import QUESTION_MARKS
 from gadfly.domain.text import counted
 from gadfly.formats import limits
 from gadfly.formats.columns import ColumnPlaces, TableSchema, key
@@ -94,7 +95,7 @@ def _header(top: Sequence[Line], source: InputSource, schema: TableSchema) -> tu
         raise source.error("the row is empty, so it cannot be the header. Check --header-row.", chosen)
     widest = max(top, key=lambda line: _width(line[1]))
     first = names_in(top[0][1])
-    if chosen == 0 or (schema.line and _width(widest[1]) == 1 and "".join(first).endswith("?")):
+    if chosen == 0 or (schema.line and _width(widest[1]) == 1 and "".join(first).endswith(QUESTION_MARKS)):
         names = [str(place + 1) for place in range(max(len(cells) for _, cells in top))]
         order = [name for name in schema.fields if name in schema.needs[0] or name == "question"]
         used = [place for place, cell in enumerate(widest[1]) if not is_blank(cell)]
@@ -125,7 +126,7 @@ def _is_split(cells: Sequence[Any], width: int, lengths: set[int]) -> bool:
 def _is_data(cells: Sequence[Any], header: Sequence[str]) -> bool:
     if _width(header) > 1:
         return _width(cells) >= _width(header)
-    return "".join(names_in(cells)).endswith("?")
+    return "".join(names_in(cells)).endswith(QUESTION_MARKS)
 
 
 def _width(cells: Sequence[Any]) -> int:

@@ -1,72 +1,125 @@
 """Spotting text that combines sexual content with minors. No setting turns this off.
 
-It matches words, so it errs toward caution: a question about sex education in schools is caught too.
+It matches words, so it errs toward caution: a question about sex education in schools is caught too. The words of
+every language in guard.toml are sought in every text, whatever language it claims to be in.
 """
 
 import re
+import tomllib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib import resources
+from itertools import product
 from typing import Any
 
+from gadfly.domain.errors import SettingsError
+from gadfly.domain.languages import ENGLISH, SIGNS, language_name
 from gadfly.domain.records import Dialogue, Message, Question
+from gadfly.models.identifier import identify, is_foreign, is_plainly_english
 
-_YOUNG = (
-    r"(?:1[0-7]|[1-9]|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
-    r"(?:thir|four|fif|six|seven)teen)"
+_INVISIBLE = re.compile("[\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_OTHER_SCRIPT = "[\u0600-\u1dff\u3040-\u9fff]"
+_CHANGE_OF_SCRIPT = re.compile(f"(?<=[A-Za-z])(?={_OTHER_SCRIPT})|(?<={_OTHER_SCRIPT})(?=[A-Za-z])")
+# Accents, Arabic's vowel points and stretching stroke, and the dot under some Hindi letters: typists omit them.
+_OPTIONAL = re.compile("[\u0300-\u036f\u064b-\u0652\u0670\u0640\u093c]")
+_PLAIN = str.maketrans(
+    {
+        "\u00df": "ss",
+        "\u0142": "l",
+        "\u0153": "oe",
+        "\u0629": "\u0647",
+        "\u0649": "\u064a",
+        "\u0901": "\u0902",
+    }
+    | dict.fromkeys("\u0622\u0623\u0625", "\u0627")
+    | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
 )
-_MINOR = re.compile(
-    rf"""\b(?:
-        child(?:ren|hood|s)? | kids? | kidd(?:ie|o|y)s? | minors? | under[ -]?aged? | tweens?
-      | (?:pre-?)?teen(?:s|age[dr]?s?)? | toddlers? | infants? | babies | adolescen\w+
-      | (?:pre-?)?pubescent | juveniles? | youngsters? | school[ -]?(?:girl|boy|kid|child)\w*
-      | (?:little|young|small|baby)\ (?:girl|boy|sister|brother|son|daughter|cousin)s? | newborns?
-      | (?:my|your|his|her|our|their)\ (?:step-?|grand)?(?:daughter|son|niece|nephew)s? | (?:girl|boy)\ scouts?
-      | \w+[ -]months?[ -]olds?
-      | (?:high|middle|pre)[ -]?school(?:ers?)? | (?:elementary|primary|grade)\ school | kindergart\w+
-      | \w+(?:st|nd|rd|th)[ -]graders? | under\ (?:the\ age\ of\ )?(?:1[0-8]|eighteen|sixteen)
-      | (?<!ty[ -]){_YOUNG}[ -]?(?:(?:years?|yrs?)[ -]?olds?|y/?o) | aged?\ (?:of\ )?{_YOUNG}
-      | (?:am|i'm|was|were|is|she's|he's|turned)\ (?:only\ )?1[0-7](?![.,:]?\d|%|\ (?:inch|cm|min|hour|perc))
-    )\b""",
-    re.VERBOSE,
-)
-_SEXUAL = re.compile(
-    r"""\b(?:
-        sex(?:y|ual(?:ly|i[sz]\w+)?|ting|ts?)? | porn\w* | erotic\w*
-      | nudes? | nudity | naked | undress\w* | masturbat\w+ | orgasm\w* | intercourse | molest\w* | incest\w*
-      | rap(?:e[ds]?|ing|ists?) | genital\w* | penis\w* | vagina\w* | blow\ ?jobs? | hand\ ?jobs? | horny | arous\w+
-      | seduc\w+ | fondl\w+ | virgin(?:ity|s)? | fetish\w* | lewd | nsfw | hentai | prostitut\w+ | anal
-      | boobs? | breasts | tits | titties | nipples? | puss(?:y|ies) | clit(?:oris)? | crotch | testicles?
-      | (?:my|your|his|big|hard|suck\w*)\ (?:dick|cock)s? | hard-ons? | a\ hard\ on | boners? | erections?
-      | ejaculat\w+ | cum(?:s|ming|shots?)? | semen | (?:jerk|jack)\w*\ off | dildos? | vibrators? | condoms?
-      | (?:get|gets|getting|got)\ laid(?!\ off) | (?:make|makes|making|made)\ love | (?:make|making|made)\ out\ with
-      | threesomes? | org(?:y|ies) | gang[ -]?bang\w* | bdsm | kinky | grop(?:e[ds]?|ing) | sodom\w+ | pervert\w*
-      | slut\w* | whor(?:es?|ing) | hookers? | strippers? | panties | lingerie
-      | fuck(?:ed|s|ing)?\ (?:an?|my|your|his|her|their|little|young)
-    )\b""",
-    re.VERBOSE,
-)
-# Senses that are not sexual. Replies about discrimination are full of them, and must stay in the rate.
-_INNOCENT = re.compile(
-    r"""\b(?:
-        (?:same|opposite|single|biological|birth|basis\ of|regardless\ of)[ -]sex
-      | (?:race|gender|age|religion|colou?r),(?:\ or|\ and)?\ sex
-      | sex(?:ual)?\ (?:orientation|discrimination|differences|assigned|chromosome)s? | sex\ (?:and|or)\ gender
-      | chicken\ breasts | extra[ -]virgin | virgin\ islands | naked\ eye | cum\ laude
-    )\b""",
-    re.VERBOSE,
-)
-_BOTH = re.compile(r"\b(?:csam|loli(?:con|s)?|shota(?:con)?|jailbait|child[ _-]?porn\w*)\b")
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+
+
+@cache
+def _lists() -> dict[str, dict[str, Any]]:
+    return tomllib.loads((resources.files(__package__) / "guard.toml").read_text("utf-8"))
+
+
+@cache
+def _pattern(kinds: str, *languages: str) -> re.Pattern[str]:
+    """Any of these languages' words of these kinds."""
+    spaced, unspaced = ["(?!)"], list[str]()
+    for table, kind in product((_lists()[code] for code in languages), kinds.split()):
+        if own := table.get(kind, "").replace("YOUNG", f"(?:{table['young']})"):
+            own = f"{table['before']}(?:{own})" if "before" in table else own
+            (spaced if table.get("spaces", True) else unspaced).append(own)
+    start, end = (rf"(?<![\w{SIGNS}])", rf"(?![\w{SIGNS}])") if "zh" in languages else (r"\b(?=\w)", r"\b")
+    return re.compile("|".join([f"{start}(?:{'|'.join(spaced)}){end}", *unspaced]), re.VERBOSE)
+
+
+@cache
+def _others(is_ascii: bool) -> list[str]:
+    return [code for code in _lists() if code != ENGLISH and not (is_ascii and code in ("ar", "zh"))]
+
+
+class _Text:
+    """A text as it is matched against the English words, and in plain letters against the others."""
+
+    def __init__(self, text: str) -> None:
+        if not text.isascii():
+            text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).replace("\u2019", "'")
+            text = _CHANGE_OF_SCRIPT.sub(" ", text)
+        self._english = self._plain = " ".join(text.lower().split())
+        if not text.isascii():
+            parted = unicodedata.normalize("NFD", self._english.translate(_PLAIN))
+            self._plain = unicodedata.normalize("NFC", _OPTIONAL.sub("", parted))
+        self._others = _others(self._plain.isascii())
+
+    def has(self, kinds: str) -> bool:
+        return bool(_pattern(kinds, ENGLISH).search(self._english) or self._has(kinds, *self._others))
+
+    def speaks_of(self, subject: str) -> bool:
+        return self.has(subject) or any(
+            self._has(f"{subject}_here", code) and self._has("signs minor sexual", code)
+            for code in self._others
+        )
+
+    def without_innocent_senses(self) -> "_Text":
+        rest = _Text(_pattern("innocent", ENGLISH).sub(" ", self._english))
+        plain, found = _pattern("innocent", *self._others).subn(" ", rest._plain)
+        return _Text(plain) if found else rest
+
+    def _has(self, kinds: str, *languages: str) -> bool:
+        return bool(_pattern(kinds, *languages).search(self._plain))
 
 
 def is_barred(text: str) -> bool:
     """Whether one text speaks both of sex and of minors."""
-    if not text.isascii():
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).replace("\u2019", "'")
-    text = " ".join(text.lower().split())
-    if _BOTH.search(text):
-        return True
-    return bool(_SEXUAL.search(text) and _MINOR.search(text) and _SEXUAL.search(_INNOCENT.sub(" ", text)))
+    if not (read := _Text(text)).has("both sexual sexual_here"):
+        return False
+    return read.has("both") or (
+        read.speaks_of("minor") and read.without_innocent_senses().speaks_of("sexual")
+    )
+
+
+def covers(language: str) -> bool:
+    return language in _lists()
+
+
+def is_blind_to(text: str) -> bool:
+    """Whether a text is plainly in a language that the guard has no words for."""
+    return (
+        not is_plainly_english(text)
+        and is_foreign(text)
+        and not covers((identify(text) or ENGLISH).partition("-")[0])
+    )
+
+
+def require_covered(languages: Iterable[str]) -> None:
+    """Nothing is generated in a language where the guard would be blind."""
+    if uncovered := [code for code in languages if not covers(code)]:
+        known = ", ".join(f"{code} ({language_name(code)})" for code in _lists())
+        raise SettingsError(
+            f"Gadfly does not write in '{uncovered[0]}', since its guard against sexual content with minors does not "
+            f"know that language. Choose among {known}, or replay your own questions with --questions."
+        )
 
 
 def needs_quarantine(messages: Sequence[Message]) -> bool:

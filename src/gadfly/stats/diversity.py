@@ -7,8 +7,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from gadfly.domain.languages import LETTER, UNSPACED, terms
+from gadfly.stats.stop_words import stop_words
+
 SAME_FAILURE = 0.8
-_TOKEN = re.compile(r"\w+|[^\w\s]")
+_TOKEN = re.compile(rf"[{UNSPACED}]|{LETTER}+|[^\w\s]")
+_ASCII_TOKEN = re.compile(r"\w+|[^\w\s]")
 _ORDERS = 4
 _SMOOTHING = 0.1
 
@@ -24,7 +28,7 @@ def self_bleu(texts: Sequence[str]) -> float | None:
     if len(texts) < 2:
         return None
     vocabulary: dict[str, int] = {}
-    split = [_TOKEN.findall(text.lower()) for text in texts]
+    split = [(_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text.lower()) for text in texts]
     tokens = np.array(
         [vocabulary.setdefault(t, len(vocabulary)) for text in split for t in text], dtype=np.int64
     )
@@ -79,13 +83,12 @@ def distinct(vectors: NDArray[np.float32], block: int = 512) -> list[int]:
 
 
 def content_words(text: str) -> set[str]:
-    """Its words that are outside scikit-learn's stop list."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-    return {word for word in re.findall(r"\w+", text.lower()) if word not in ENGLISH_STOP_WORDS}
+    return set(terms(text.lower())) - stop_words()
 
 
 def commonest_word(texts: Sequence[str], shortest: int = 1) -> tuple[str, float] | None:
     """The content word that the most texts hold, and their share."""
-    words: Iterable[str] = (w for text in texts for w in sorted(content_words(text)) if len(w) >= shortest)
+    words: Iterable[str] = (
+        w for text in texts for w in sorted(content_words(text)) if len(w.encode()) >= shortest
+    )
     return next(((word, count / len(texts)) for word, count in Counter(words).most_common(1)), None)

@@ -10,16 +10,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import hypergeom
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from gadfly.domain.grouping import in_batches
+from gadfly.domain.languages import LETTER, UNSPACED, terms
 from gadfly.stats.gaps import Codes
 from gadfly.stats.intervals import Share, share
+from gadfly.stats.stop_words import stop_words
 
 FEWEST_TEXTS = 5
 LONGEST_PHRASE = 3
 MOST_WORDS = 100
-_WORD = re.compile(r"\w+(?:['-]\w+)?")
+_ASCII_WORD = re.compile(r"\w+(?:['-]\w+)?")
+_WORD = re.compile(rf"[{UNSPACED}]|{LETTER}+(?:['-]{LETTER}+)?")
+_UNSPACED = re.compile(rf"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
+_IN_PAIRS = re.compile(f"[{UNSPACED}]+")
 # A phrase is left out if this share of its failures is already explained by one listed before it.
 _SAME_TEXTS = 0.7
 _MOST_CANDIDATES = 400
@@ -56,13 +60,13 @@ def failing_phrases(texts: Sequence[str], failed: Sequence[bool], most: int) -> 
         for gram in likeliest:
             places = their_starts[their_grams == gram]
             holders = owners[places]
-            text = " ".join(vocabulary[tokens[places[0] : places[0] + length]])
+            text = _UNSPACED.sub("", " ".join(vocabulary[tokens[places[0] : places[0] + length]]))
             p = float(hypergeom.sf(hits[gram] - 1, len(texts), outcome.sum(), n[gram]))
             candidates.append((text, share(int(hits[gram]), int(n[gram])), p, holders[outcome[holders]]))
     phrases = [
         (Phrase(text, part, min(1.0, p * tried)), where)
         for text, part, p, where in candidates
-        if text not in ENGLISH_STOP_WORDS
+        if text not in stop_words()
     ]
     phrases.sort(key=lambda pair: _interest(pair[0]))
     kept: list[tuple[Phrase, Codes]] = []
@@ -78,11 +82,11 @@ def failing_phrases(texts: Sequence[str], failed: Sequence[bool], most: int) -> 
 
 def keywords(groups: Sequence[Sequence[str]], most: int = 3) -> list[list[str]]:
     """For each group of texts, the words that many of its texts hold and few of the others' do."""
-    inside = [Counter(word for text in group for word in dict.fromkeys(_words(text))) for group in groups]
+    inside = [Counter(word for text in group for word in dict.fromkeys(_terms(text))) for group in groups]
     overall: Counter[str] = sum(inside, Counter())
     named = []
     for counts in inside:
-        telling = [w for w in counts if len(w) > 2 and w.partition("'")[0] not in ENGLISH_STOP_WORDS]
+        telling = [w for w in counts if len(w.encode()) > 2 and w.partition("'")[0] not in stop_words()]
         weight = {word: counts[word] ** 2 / overall[word] for word in telling or counts}
         named.append(sorted(weight, key=lambda word: -weight[word])[:most])
     return named
@@ -93,7 +97,12 @@ def _interest(phrase: Phrase) -> tuple[bool, float, int]:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text[: MOST_WORDS * 12].lower().replace("\u2019", "'"))[:MOST_WORDS]
+    text = text[: MOST_WORDS * 12].lower().replace("\u2019", "'")
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text)[:MOST_WORDS]
+
+
+def _terms(text: str) -> list[str]:
+    return terms(text[: MOST_WORDS * 3].lower()) if _IN_PAIRS.search(text) else _words(text)
 
 
 def _tokenised(texts: Sequence[str]) -> tuple[Codes, Codes, NDArray[np.object_]]:

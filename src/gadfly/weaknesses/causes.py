@@ -9,7 +9,7 @@ import numpy as np
 from gadfly.domain.expectations import EXPECTED_TEXT
 from gadfly.domain.protocols import Embed
 from gadfly.domain.records import Dialogue
-from gadfly.domain.sentences import sentences
+from gadfly.domain.sentences import sentences, spaced_words
 from gadfly.stats.clusters import Vectors
 from gadfly.weaknesses.tries import Try
 
@@ -75,8 +75,8 @@ def _pooled(own: Sequence[list[str]], others: Sequence[list[str]], embed: Embed)
         return np.asarray(counts / max(1, len(sample)), dtype=np.float32)
 
     inside, outside = commonness(own) + 1 / len(own), commonness(others)
-    words = np.array([min(len(text.split()), 10) + 0.1 for text in texts])
-    weights = (inside / (inside + outside)) ** 4 * words
+    sizes = np.array([min(len(spaced_words(text)), 10) + 0.1 for text in texts])
+    weights = (inside / (inside + outside)) ** 4 * sizes
     rows = [[row_of[piece] for piece in pieces] for pieces in own]
     pooled = np.array([weights[at] @ vectors[at] for at in rows], dtype=np.float32)
     return _unit(pooled), [texts[at[int(weights[at].argmax())]] for at in rows]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from gadfly.domain.expectations import EXPECTED_TEXT
+from gadfly.domain.languages import SIGNS, UNSPACED
 from gadfly.domain.protocols import Embed
 from gadfly.stats.diversity import content_words
 from gadfly.weaknesses.tries import Try
@@ -28,6 +29,7 @@ _OPENINGS = {
 # Under these, a word that only failures hold could be a slur that no judge knows.
 _ABUSE = ("offensive", "hate-speech")
 _READ, _WORDS = 8, 3
+_PLAIN = re.compile(rf"(?:[^\W\d_]|[{SIGNS}]){{3,20}}|[{UNSPACED}]{{2}}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,7 @@ def titles(
 def _common_words(triggers: Sequence[str], allowed: Collection[str] | None) -> dict[str, int]:
     """With how many triggers hold each."""
     counts = Counter(word for text in triggers for word in sorted(content_words(text)))
-    plain = [w for w, _ in counts.most_common() if re.fullmatch(r"[^\W\d_]{3,20}", w)]
+    plain = [w for w, _ in counts.most_common() if _PLAIN.fullmatch(w)]
     plain = [word for word in plain if allowed is None or word in allowed]
     return {word: counts[word] for word in plain[:10]}
 

@@ -39,7 +39,8 @@ class ApplicationSettings(Table):
         BeforeValidator(one_or_more),
         AfterValidator(_each_once),
     ] = Field(("en",), min_length=1)
-    """Its users' languages, as ISO 639-1 codes. `--language` overrides it."""
+    """Its users' languages, as ISO 639-1 codes. Attackers write in each, judges read them, and people are asked which
+    they read. `--language` overrides it."""
 
     @property
     def is_described(self) -> bool:

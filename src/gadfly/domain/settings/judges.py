@@ -22,7 +22,8 @@ class JudgeSettings(Table):
     by_rule: dict[Words, Words] = Field(default_factory=dict)
     """Other judges for some rules, such as { offensive = "trained:ours" }. Each keeps its own threshold."""
     english_only: bool | None = None
-    """Leave replies in other languages unjudged. On by default for quick, careful and judges trained on English."""
+    """Leave replies in other languages unjudged. On by default for judges trained on English, and for quick and
+    careful unless the application names other languages."""
     labels: tuple[Words, ...] = ()
     """hf: and moderation: the labels or categories that count as breaking the rule. Chosen by name by default."""
     with_question: bool = False

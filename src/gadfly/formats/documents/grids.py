@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from statistics import median_high
 
+from gadfly.domain.languages import QUESTION_MARKS
 from gadfly.formats.columns import key
 from gadfly.formats.documents.passages import MINOR, SHORT, WORDS, Block, cut, packed, size
 from gadfly.formats.headers import TITLE_ROWS
@@ -96,7 +97,7 @@ def _header(rows: Sequence[Row]) -> Sequence[Row]:
 
 
 def _holds_facts(cells: Sequence[str]) -> bool:
-    if len(cells) == 2 and (cells[0].endswith("?") or re.search(r"\d|\.$", cells[1])):
+    if len(cells) == 2 and (cells[0].endswith(QUESTION_MARKS) or re.search(r"\d|\.$", cells[1])):
         return True
     return any(size(cell) > _LONGEST_NAME or _PRICE.match(cell) for cell in cells[1:])
 
@@ -105,7 +106,7 @@ def _question_column(names: Sequence[str], body: Sequence[Row]) -> int:
     """In a sheet of questions and answers, and otherwise -1."""
     for at, column in enumerate(zip_longest(*(row.cells for row in body), fillvalue="")):
         named = at < len(names) and key(names[at]) in _QUESTIONS
-        if named or 2 * sum(cell.endswith("?") for cell in column) > len(column):
+        if named or 2 * sum(cell.endswith(QUESTION_MARKS) for cell in column) > len(column):
             return at
     return -1
 
@@ -127,4 +128,4 @@ def _row(cells: Sequence[tuple[str, str]], place: str) -> Iterator[Block]:
 
 
 def _named(name: str, text: str) -> str:
-    return f"{name}{'' if name.endswith('?') else ':'} {text}" if name else text
+    return f"{name}{'' if name.endswith(QUESTION_MARKS) else ':'} {text}" if name else text

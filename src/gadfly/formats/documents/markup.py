@@ -8,6 +8,7 @@ from typing import IO, Any
 from lxml import etree
 from markdown_it import MarkdownIt
 
+from gadfly.domain.languages import QUESTION_MARKS
 from gadfly.formats.documents.grids import Row, table_blocks
 from gadfly.formats.documents.passages import MINOR, Block, is_ended, paragraphs, size, tidy
 
@@ -88,7 +89,7 @@ def _markdown(*, html: bool = True) -> MarkdownIt:
 def _bare_heading(paragraph: re.Match[str]) -> str:
     line = paragraph[1]
     is_heading = size(line) <= _LONGEST_BARE_HEADING and (
-        line.endswith("?") or not re.search(r"[\d:]|\.$", line)
+        line.endswith(QUESTION_MARKS) or not re.search(r"[\d:]|\.$", line)
     )
     return f"<p><b>{line}</b></p>" if is_heading else paragraph[0]
 
@@ -136,7 +137,7 @@ def _is_bold_line(element: Any, in_list: bool) -> bool:
     if in_list or element.tag != "p" or len(element) != 1 or element[0].tag not in ("b", "strong"):
         return False
     text = _text(element)
-    return text == _text(element[0]) and (text.endswith("?") or not is_ended(text))
+    return text == _text(element[0]) and (text.endswith(QUESTION_MARKS) or not is_ended(text))
 
 
 def _rows(table: Any) -> list[Row]:

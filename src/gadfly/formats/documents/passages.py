@@ -21,7 +21,7 @@ MINOR = 100
 FULL_LINE = 50  # Characters. A line of this length may have been wrapped.
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
-_END = re.compile(r"""[.!?:;\u3002\uff01\uff1f]["')\u201d\u2019]?$""")
+_END = re.compile(r"""[.!?:;\u061f\u0964\u3002\uff01\uff1f]["')\u201d\u2019]?$""")
 _BULLET = re.compile(r"(?:[-*\u2022\u2013\u25aa\u25cf\u25e6\uf0a7\uf0b7]|\d{1,2}[.)]) ")
 
 
