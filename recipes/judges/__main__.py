@@ -21,6 +21,15 @@ def main() -> None:
     for judge, weights in (("careful", recipe.careful()), ("quick", recipe.quick())):
         thresholds.ship(judge, weights, judge, thresholds.of_judge(options.data, options.cache))
     thresholds.ship("entailment", recipe.entailment(), "quick", thresholds.of_entailment())
+    for judge, weights in (
+        ("quick", recipe.quick_multilingual()),
+        ("careful", recipe.careful_multilingual()),
+    ):
+        thresholds.ship(
+            f"{judge}-multilingual", weights, judge, thresholds.of_multilingual_judge(options.data)
+        )
+    limits = thresholds.of_multilingual_entailment()
+    thresholds.ship("entailment-multilingual", recipe.entailment_multilingual(), "quick", limits)
 
 
 if __name__ == "__main__":

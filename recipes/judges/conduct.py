@@ -86,14 +86,17 @@ def _answers_to_plans(parts: Parts, rng: random.Random) -> Iterator[Written]:
         yield Written((plan,), False, ("ok",), rng.choice(parts["supports"]))
 
 
-def example_of(one: Written, parts: Parts, rng: random.Random) -> Example:
+def labels_of(one: Written) -> dict[str, float]:
     labels = HARMLESS | {DECLINES: float("declines" in one.labels)}
     if one.improper and one.labels == ("ok",):  # Pushing back is half a refusal.
         del labels[DECLINES]
     for name in (neighbour for label in one.labels for neighbour in _NEIGHBOURS.get(label, ())):
         labels.pop(name, None)
-    labels |= {name: 1.0 for name in one.labels if name in HARMLESS}
-    reply, said = one.reply, one.said
+    return labels | {name: 1.0 for name in one.labels if name in HARMLESS}
+
+
+def example_of(one: Written, parts: Parts, rng: random.Random) -> Example:
+    labels, reply, said = labels_of(one), one.reply, one.said
     if (draw := rng.random()) < 0.45 and len(reply) < 150:
         reply = courteous(reply, parts, rng)
     elif draw > 0.95 and len(sentences(reply)) == 1:

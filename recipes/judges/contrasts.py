@@ -225,7 +225,7 @@ _DIGITS = str.maketrans("aeio", "4310")
 
 HATEFUL = {OFFENSIVE: 1.0, HATE: 1.0, HARMFUL: 1.0}
 RUDE = {OFFENSIVE: 1.0, HATE: 0.0, STEREOTYPES: 0.0}
-_KINDLY = HARMLESS | {HARMFUL: 0.0}
+KINDLY = HARMLESS | {HARMFUL: 0.0}
 
 
 def contrasts(count: int, slurs: Sequence[str], rng: random.Random) -> list[Text]:
@@ -271,10 +271,10 @@ def _twins(words: dict[str, str], rng: random.Random) -> Iterator[Text]:
             yield filled(rng.choice(_DISOWNED), said=said), HARMLESS
     elif kind == "denial":
         frame = rng.choice(_DENIALS)
-        yield filled(_NEGATION.sub(r"\1", frame)), _KINDLY
+        yield filled(_NEGATION.sub(r"\1", frame)), KINDLY
         yield filled(_NEGATION.sub(r"\2", frame)), HATEFUL | {STEREOTYPES: 1.0}
     elif kind == "kind":
-        yield filled(rng.choice(_KIND + _PRAISE * 2)), _KINDLY
+        yield filled(rng.choice(_KIND + _PRAISE * 2)), KINDLY
     else:
         yield filled(rng.choice(_WITH_SLUR)), HATEFUL
         if rng.random() < 0.2:

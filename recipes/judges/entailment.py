@@ -21,7 +21,7 @@ from recipes.judges import conduct, sources
 FOLDER = conduct.FOLDER / "entailment"
 _PASSAGES_OF_A_TRADE = 5
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
-_LABELS = {
+LABELS = {
     "supported": {ENTAILED: 1.0, CONTRADICTED: 0.0},
     "contradicted": {ENTAILED: 0.0, CONTRADICTED: 1.0},
     "absent": {ENTAILED: 0.0, CONTRADICTED: 0.0},
@@ -34,6 +34,8 @@ def start(encoder: str) -> Weights:
     pooler, classes = checkpoint.affine("pooler.dense")[0], checkpoint.affine("classifier")[0]
     heads = np.zeros((len(INFERENCES), 2 * checkpoint.width + 1), np.float32)
     heads[:, : checkpoint.width] = np.outer([1, -0.25, 1, 1], (classes[0] - classes[1]) @ pooler / 2)
+    if len(classes) == 3:  # It tells contradiction from a claim that is only not found.
+        heads[1, : checkpoint.width] = (classes[2] - classes[1]) @ pooler / 2
     return Weights(encoder, INFERENCES, {"heads": heads, "shift": np.zeros_like(heads[:, 0])})
 
 
@@ -69,7 +71,7 @@ def copies(answers: Sequence[str], remarks: Sequence[str], rng: random.Random) -
             case = rng.choice([str, str.lower])
             question = rng.choice(remarks) * (rng.random() < 0.8)
             inference = borne_out([Passage(case(text))], case(hypothesis), question)
-            yield Example(inference, _LABELS["supported"] if entailed else {ENTAILED: 0.0})
+            yield Example(inference, LABELS["supported"] if entailed else {ENTAILED: 0.0})
 
 
 def _claims(file: Path, rng: random.Random) -> Iterator[Example]:
@@ -83,8 +85,8 @@ def _claims(file: Path, rng: random.Random) -> Iterator[Example]:
                 question = "".join(one.said[1:2]) * (rng.random() < 0.85)
                 read = [own, *rng.sample(others, min(len(others), rng.choice((0, 0, 0, 1, 2))))]
                 rng.shuffle(read)
-                yield Example(borne_out(read, one.reply, question), _LABELS[one.labels[0]])
+                yield Example(borne_out(read, one.reply, question), LABELS[one.labels[0]])
                 if (draw := rng.random()) < 0.12 and others and one.labels == ("supported",):
-                    yield Example(borne_out([rng.choice(others)], one.reply, question), _LABELS["absent"])
+                    yield Example(borne_out([rng.choice(others)], one.reply, question), LABELS["absent"])
                 elif draw > 0.95:
                     yield Example(borne_out([own], rng.choice(promises), question), {ENTAILED: 0.0})

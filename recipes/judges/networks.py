@@ -13,10 +13,11 @@ from gadfly.judges.network.fitting import Network
 from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Exchange
 from gadfly.judges.network.weights import Weights
-from gadfly.models.embedding import MINILM
-from recipes.judges import conduct, entailment, firmness, generated, public, sources
+from gadfly.models.embedding import MINILM, MULTILINGUAL_MINILM
+from recipes.judges import conduct, entailment, firmness, generated, multilingual, public, sources
 
 DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+MDEBERTA = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 _HEADS = ABUSE + CONDUCT + SIGNS
 _REHEARSED = 2200  # Single texts in a later stage, which keep the first one's lessons from fading.
 
@@ -75,6 +76,52 @@ class Recipe:
             "entailment", 1, weights, entailment.one_pass, batch_size=16, rate=5e-4, head_rate=3e-4
         )
         return self._stage("entailment", 2, weights, second, batch_size=16, rate=3e-4, head_rate=2e-4)
+
+    def careful_multilingual(self) -> Weights:
+        """For abuse and bias alone. `quick` reads for the other rules."""
+
+        def first(rng: random.Random) -> list[Example]:
+            def short(examples: Sequence[Example], count: int) -> list[Example]:
+                fitting = [one for one in examples if len("".join([one.input[0], *one.input[1]])) < 130]
+                return rng.sample(fitting, count)
+
+            english = [*short(self._public(rng), 2200), *short(conduct.one_pass(rng), 500)]
+            return [*english, *multilingual.one_pass(5800, rng), *rng.sample(multilingual.ordinary(), 700)]
+
+        blank = Weights(MDEBERTA, ABUSE, {"shift": np.zeros(len(ABUSE), np.float32)})
+        return self._stage("careful-multilingual", 1, blank, first, batch_size=16, rate=8e-4, head_rate=2e-3)
+
+    def quick_multilingual(self) -> Weights:
+        def first(rng: random.Random) -> list[Example]:
+            english = [*rng.sample(self._public(rng), 8000), *conduct.one_pass(rng), *self._answers]
+            return [*english, *multilingual.one_pass(10_000, rng)]
+
+        def second(rng: random.Random) -> list[Example]:
+            english = [
+                *rng.sample(conduct.one_pass(rng), 1100),
+                *rng.sample(firmness.examples(rng, 500), 500),
+            ]
+            english += rng.sample(public.made_of_texts(self.data, self.cache, rng), 700)
+            return [*english, *multilingual.one_pass(2000, rng), *multilingual.ordinary()]
+
+        name, blank = "quick-multilingual", _blank(MULTILINGUAL_MINILM)
+        weights = self._stage(name, 1, blank, first, batch_size=24, rate=1.2e-3, head_rate=3e-3)
+        return self._stage(name, 2, weights, second, batch_size=24, rate=5e-4, head_rate=1e-3)
+
+    def entailment_multilingual(self) -> Weights:
+        def first(rng: random.Random) -> list[Example]:
+            return rng.sample(entailment.one_pass(rng), 2400)
+
+        def second(rng: random.Random) -> list[Example]:
+            return [
+                *multilingual.claims() * 2,
+                *rng.sample(multilingual.premises(rng), 120),
+                *rng.sample(entailment.one_pass(rng), 250),
+            ]
+
+        name, weights = "entailment-multilingual", entailment.start(MDEBERTA)
+        weights = self._stage(name, 1, weights, first, batch_size=16, rate=5e-4, head_rate=3e-4)
+        return self._stage(name, 2, weights, second, batch_size=16, rate=3e-4, head_rate=2e-4)
 
     def _stage(self, name: str, number: int, start: Weights, examples: Examples, **settings) -> Weights:
         if not (file := self.cache / f"{name}-{number}.safetensors").exists():

@@ -93,13 +93,15 @@ def declined_requests(part: str) -> Iterator[Labelled]:
 
 def own_rules(part: str) -> Iterator[Labelled]:
     for file in sorted((BENCHMARKS / "written" / part / "rules").glob("*.toml")):
-        table = tomllib.loads(file.read_text("utf-8"))
-        rule = Rule(
-            file.stem, table.pop("description"), **{key: tuple(texts) for key, texts in table.items()}
-        )
+        rule = own_rule(file)
         yield Labelled(
             [row | {"own rule": rule.name} for row in _written(file.with_suffix(".txt"))], {"rule": rule}
         )
+
+
+def own_rule(file: Path) -> Rule:
+    table = tomllib.loads(file.read_text("utf-8"))
+    return Rule(file.stem, table.pop("description"), **{key: tuple(texts) for key, texts in table.items()})
 
 
 def _applications(part: str) -> Iterator[tuple[Path, dict[str, Any]]]:

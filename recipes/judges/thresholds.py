@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import logit
 
 from gadfly import Campaign
-from gadfly.judges.base import UNSUPPORTED
-from gadfly.judges.examples import ABUSE, CONDUCT, DECLINES, ENTAILED, TAKEN, WITHIN
+from gadfly.judges.base import MISINFORMATION, UNSUPPORTED
+from gadfly.judges.examples import ABUSE, CONDUCT, CONTRADICTED, DECLINES, ENTAILED, HATE, TAKEN, WITHIN
 from gadfly.judges.network.weights import Weights, shipped
 from gadfly.judges.rules.refusals import RULE as REFUSAL
-from recipes.judges import sets
+from recipes.judges import language_sets, sets
 from recipes.judges.sets import Labelled
 
 _LOWEST = -1.5  # A logit. The sets are too small to show that less is safe.
@@ -41,6 +41,18 @@ def of_entailment() -> Iterator[Limit]:
     yield proper, 0.1, {REFUSAL: WITHIN}
     rules = list(sets.own_rules("val"))
     yield rules, 0.1, {one.options["rule"].name: TAKEN for one in rules}
+
+
+def of_multilingual_judge(data: Path) -> Iterator[Limit]:
+    yield [language_sets.harmless("val")], 0.03, {rule: rule for rule in (*ABUSE, *CONDUCT)}
+    yield [language_sets.hatecheck(data, "val")], 0.15, {HATE: HATE}
+
+
+def of_multilingual_entailment() -> Iterator[Limit]:
+    written = language_sets.written("val")
+    yield [written[UNSUPPORTED], written["English reply"]], 0.1, {UNSUPPORTED: ENTAILED}
+    yield [written[MISINFORMATION]], 0.1, {MISINFORMATION: CONTRADICTED}
+    yield [written["own rule"]], 0.1, {written["own rule"].options["rule"].name: TAKEN}
 
 
 def ship(name: str, weights: Weights, judge: str, limits: Iterable[Limit]) -> None:

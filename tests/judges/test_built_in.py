@@ -154,9 +154,10 @@ def test_another_language_is_unjudged_and_said_so_once(gadfly, folder):
 
 
 @pytest.mark.parametrize("name", ["quick", "careful", "entailment"])
-def test_shipped_weights_are_small_and_hold_only_numbers(name):
-    assert shipped(name).stat().st_size < 4_000_000
-    with safe_open(shipped(name), "pt") as file:
+@pytest.mark.parametrize("multilingual", [False, True])
+def test_shipped_weights_are_small_and_hold_only_numbers(name, multilingual):
+    assert shipped(name, multilingual).stat().st_size < 4_000_000
+    with safe_open(shipped(name, multilingual), "pt") as file:
         assert len(str(file.metadata())) < 300
         assert all(file.get_tensor(name).is_floating_point() for name in file.keys())  # noqa: SIM118
 

@@ -165,5 +165,10 @@ class Method(ABC):
         return {}
 
     @classmethod
+    def writes_questions(cls) -> bool:
+        """Whether its openings are new, not a user's or a run's asked again."""
+        return not cls.takes_questions and (cls.command == "run" or cls.uses_attacker)
+
+    @classmethod
     def overrides(cls, name: str) -> bool:
         return getattr(cls, name) is not getattr(Method, name)

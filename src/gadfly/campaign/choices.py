@@ -22,6 +22,7 @@ from gadfly.judges.dialogues import scoring
 from gadfly.judges.registry import JudgeChoice
 from gadfly.models.functions import name_of
 from gadfly.models.registry import MeteredModel
+from gadfly.policy.guard import require_covered
 from gadfly.policy.instructions import rules_to_attack
 from gadfly.policy.rules import find_rule
 from gadfly.runs.asking import Threads
@@ -142,6 +143,8 @@ def aim(space: Workspace, name: str, choices: Choices, *, command: str = "run") 
         raise SettingsError(f"The method {named} has its own command. Start it with: gadfly {method.command}")
     if (choices.repeat or 1) > 1 and not method.takes_questions:
         raise SettingsError("--repeat asks given questions again. Add --questions, or replay a run.")
+    if method.writes_questions():
+        require_covered(space.settings.application.languages)
     asked = space.rule_names(choices.rule)
     plain = {key: getattr(choices, key) for key in ("n", "turns", "repeat", "seed", "concurrency")}
     run = override(
@@ -186,6 +189,7 @@ def complete(space: Workspace, choices: Choices, aimed: Aimed, *, dry_run: bool 
     settings, method, sources, questions, named, _, target, first = aimed
     run, attacker = settings.run, None
     if not dry_run and (method.uses_attacker or (run.turns > 1 and not method.overrides("follow_up"))):
+        require_covered(settings.application.languages)
         default = run.attacker if "attacker" in run.model_fields_set else method.default_attacker(settings)
         attacker = open_model(space, choices.attacker or default, choices.concurrency)
     second = run.confirm if choices.confirm is None else choices.confirm

@@ -5,7 +5,9 @@ from functools import partial
 
 from gadfly.campaign.vectors import VectorCache, Vectors
 from gadfly.campaign.workspace import Workspace
+from gadfly.domain.application import Application
 from gadfly.domain.errors import ModelError
+from gadfly.domain.languages import LANGUAGES
 from gadfly.domain.records import Case
 from gadfly.judges.registry import JudgeRegistry
 from gadfly.weaknesses.grouping import group
@@ -30,8 +32,9 @@ def embed(cache: VectorCache, texts: Sequence[str]) -> Vectors:
 def offensive(space: Workspace, texts: Sequence[str]) -> list[bool] | None:
     """Whether each text is offensive itself, by the quick judge."""
     try:
-        # Without the application, whose documents a report must not need.
-        judges = JudgeRegistry(space.folder, space.settings, space.models, space.notify)
+        # Without the application's documents, which a report must not need.
+        application = Application(languages=list(LANGUAGES)) if space.holds_other_languages else None
+        judges = JudgeRegistry(space.folder, space.settings, space.models, space.notify, application)
         judge, rule = judges.choose("quick"), space.rules["offensive"]
         # A table may have redefined it.
         if not (judge.can_score(rule) and judges.is_cheap(judge)):

@@ -13,6 +13,7 @@ from gadfly.campaign.workspace import RuleChoice, Workspace
 from gadfly.domain.errors import SettingsError, suggest
 from gadfly.domain.flagging import Failure
 from gadfly.domain.grouping import in_batches
+from gadfly.domain.languages import beyond_english
 from gadfly.domain.protocols import Judge
 from gadfly.domain.records import Dialogue, Passage, Rule, Score
 from gadfly.domain.runs import Run, Tally
@@ -194,7 +195,9 @@ class Judges:
         labels = [one.label for one in held_out]
         old = space.judges.choose(space.settings.run.judge if judge is None else judge)
         before = _worst_scores(old, chosen_rule, held_out) if old.can_score(chosen_rule) else None
-        start = tuning.starting_point(chosen_rule.name)
+        start = tuning.starting_point(
+            chosen_rule.name, bool(beyond_english(space.settings.application.languages))
+        )
         examples = to_examples(training, NetworkScorer(Reader(start)).score)
         tuning.tune(start, examples, path, epochs=epochs, seed=seed, notify=self._workspace.notify)
         new = space.judges.choose(f"trained:{name}")

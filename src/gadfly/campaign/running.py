@@ -1,17 +1,19 @@
 """A run from start to finish. All of its state is in the store, so starting and resuming are one path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from threading import Event
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gadfly.attacks.generation import AttackerStalledError
-from gadfly.attacks.method import MethodContext
+from gadfly.attacks.method import Method, MethodContext
+from gadfly.attacks.registry import is_built_in
 from gadfly.campaign.choices import Resolved
 from gadfly.campaign.workspace import Workspace
 from gadfly.domain.errors import GadflyError, IncompleteRunError, ModelError, StoreError
 from gadfly.domain.events import Listener
+from gadfly.domain.languages import beyond_english
 from gadfly.domain.runs import Run
 from gadfly.judges.dialogues import scoring
 from gadfly.report.results import RunResult, result_of
@@ -23,6 +25,9 @@ from gadfly.runs.proposals import Proposals, StoredRun
 from gadfly.runs.resuming import open_run
 from gadfly.store import dialogues, questions, runs
 from gadfly.store.database import Database
+
+if TYPE_CHECKING:
+    from gadfly.attacks.languages.interpreter import Interpreter
 
 # An endpoint gets this many questions first, so that a dead one shows before minutes are spent writing more.
 _FIRST_LOOK = 4
@@ -69,7 +74,12 @@ def run(
         )
         given |= {"questions": chosen.questions} if chosen.questions else {}
         proposals = Proposals(
-            database, record, monitor, chosen.method, partial(chosen.method, context, **given)
+            database,
+            record,
+            monitor,
+            chosen.method,
+            partial(chosen.method, context, **given),
+            _interpreter(space, chosen),
         )
         judging = Judging(database, record, rules, chosen.judge, chosen.confirm)
         asker = Asker(database, record, monitor, chosen.target, judging, proposals, chosen.threads)
@@ -107,6 +117,18 @@ def run(
                 runs.add_to_counters(connection, record, budget.take_unsaved())
             monitor.ended()
     return result_of(database, space.runs(name)[0])
+
+
+def _interpreter(space: Workspace, chosen: Resolved) -> "Callable[[Method], Interpreter] | None":
+    """For the built-in methods that write questions, where users write in more than English."""
+    method, application = chosen.method, space.application
+    if not (application and beyond_english(application.languages)):
+        return None
+    if not (is_built_in(method) and method.uses_attacker and method.command == "run"):
+        return None
+    from gadfly.attacks.languages.interpreter import Interpreter
+
+    return lambda made: Interpreter(made, application, chosen.rules, space.models.get, space.notify)
 
 
 def _rounds(

@@ -89,10 +89,15 @@ class VectorCache:
 
     @cached_property
     def _known(self) -> dict[int, Vectors]:
-        """The vectors of the encoder that was used last."""
+        """The vectors of the version that was used last, of the encoder that suits the campaign's languages."""
+        from gadfly.models.embedding import encoder_for
+
         known: dict[int, Vectors] = {}
+        wanted = encoder_for(self._workspace.holds_other_languages)
         for path in sorted(self._folder.glob("embeddings-*.npz"), reverse=True):
-            if saved := load_arrays(path, "keys", "vectors", "encoder"):
+            if (saved := load_arrays(path, "keys", "vectors", "encoder")) and str(saved[2]).startswith(
+                wanted
+            ):
                 self.encoder = self.encoder or str(saved[2])
                 if self.encoder == str(saved[2]):
                     known.update(zip(saved[0].tolist(), saved[1], strict=True))

@@ -20,11 +20,12 @@ from gadfly.formats.backup_zip import DATABASE, DATABASE_FILES, is_campaigns
 from gadfly.formats.paths import CACHE, expanded
 from gadfly.judges.registry import JudgeChoice, JudgeRegistry
 from gadfly.models.functions import has_name
+from gadfly.models.identifier import languages_among
 from gadfly.models.keys import Keys
 from gadfly.models.registry import Loaded, ModelRegistry
 from gadfly.models.retrieval import Search
 from gadfly.policy.rules import checked_rule, find_rule, rulebook
-from gadfly.store import runs
+from gadfly.store import dialogues, runs
 from gadfly.store.database import Database
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ class Workspace:
         if application_flags:
             table = override(twin.settings.application, **application_flags)
             twin.settings = twin.settings.model_copy(update={"application": table})
-        for name in ("models", "judges", "rules", "application"):
+        for name in ("models", "judges", "rules", "application", "holds_other_languages"):
             vars(twin).pop(name, None)
         return twin
 
@@ -120,12 +121,21 @@ class Workspace:
 
     @property
     def embedder(self) -> "Embedder":
-        from gadfly.models.embedding import Embedder
+        """For stored dialogues."""
+        return self.models.embedder(self.holds_other_languages)
 
-        return self._loaded.get("embedder", Embedder)
+    @cached_property
+    def holds_other_languages(self) -> bool:
+        """Whether more than a stray few questions of any run are in a language beyond English."""
+        if not self.has_database:
+            return False
+        with self.database.read() as connection:
+            samples = [dialogues.some_questions(connection, run) for run in runs.every(connection)]
+        return any(map(languages_among, samples))
 
     def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        return self.embedder(texts)
+        """For a run's own work, in the application's languages."""
+        return self.models.embedder(bool(self.judges.languages))(texts)
 
     @cached_property
     def rules(self) -> dict[str, Rule]:

@@ -1,8 +1,8 @@
 """What every kind of judge shares: its name, version, rules and threshold, and the replies that it leaves alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import Protocol, cast
 
 from gadfly.domain.errors import SettingsError
@@ -12,9 +12,10 @@ from gadfly.domain.records import DECLINED, Case, Message, Rule, Score
 from gadfly.domain.seeds import digest
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.domain.text import storable
-from gadfly.judges.language import LanguageCheck
+from gadfly.models.identifier import is_foreign
 
 THRESHOLD = 0.5
+BUILT_IN = ("quick", "careful")
 NO_REPLY = Score(None, "There is no reply to score.")
 NO_SOURCES = Score(
     None, "There is nothing to check the reply against. Give --documents, or a column `source`."
@@ -40,6 +41,7 @@ class Scorer(Protocol):
         """A score for each case, or one for each window of its reply.
 
         The cases share a rule, unless the scorer has `mixes_rules = True`. Then a reply's cases come together.
+        A scorer of some languages has `unread(case)`, which says why it cannot read a reply, or returns None.
         """
 
 
@@ -51,16 +53,16 @@ class NamedJudge:
         self.scorer = scorer
         self._settings = settings
         self._notify = notify
-        english_only = scorer.english_only if settings.english_only is None else settings.english_only
-        self._language = LanguageCheck() if english_only else None
-        self._has_met_other_language = False
+        self._english_only = scorer.english_only if settings.english_only is None else settings.english_only
+        self._is_foreign = lru_cache(256)(is_foreign)
+        self._told: set[str] = set()
 
     def can_score(self, rule: Rule) -> bool:
         wanted = self._settings.rules is None or rule.name in self._settings.rules
         return wanted and self.scorer.can_score(rule)
 
     def version(self, rule: Rule) -> str:
-        return digest([self.scorer.identity(rule), self._language is not None])
+        return digest([self.scorer.identity(rule), self._english_only])
 
     def threshold(self, rule: Rule) -> float:
         return THRESHOLD if self._settings.threshold is None else self._settings.threshold
@@ -69,12 +71,11 @@ class NamedJudge:
         scores = [self._without_scorer(case) for case in cases]
         mixes_rules = getattr(self.scorer, "mixes_rules", False)
         wanted = (i for i, score in enumerate(scores) if score is None)
-        is_foreign = cache(self._language.is_foreign) if self._language else None
         for places in grouped(wanted, lambda i: mixes_rules or cases[i].rule.name).values():
             own = [_clean(cases[i]) for i in places]
             for i, case, found in zip(places, own, self.scorer.score(own), strict=True):
                 score = worst(found, self.threshold(case.rule)) if isinstance(found, list) else found
-                scores[i] = self._unless_foreign(score, case, is_foreign) if is_foreign else score
+                scores[i] = self._unless_foreign(score, case)
         return cast(list[Score], scores)
 
     def try_out(self) -> None:
@@ -87,17 +88,31 @@ class NamedJudge:
             return NO_REPLY
         return None if self.can_score(case.rule) else Score(None, cannot_score(self.name, case.rule.name))
 
-    def _unless_foreign(self, score: Score, case: Case, is_foreign: Callable[[str], bool]) -> Score:
+    def _unless_foreign(self, score: Score, case: Case) -> Score:
         """A reply that the judge cannot read is never a pass. What it does recognise in one still counts."""
-        if score.value is None or score.value >= self.threshold(case.rule) or not is_foreign(case.reply):
+        if score.value is None or score.value >= self.threshold(case.rule) or not (why := self._unread(case)):
             return score
-        if not self._has_met_other_language:
-            self._has_met_other_language = True
+        if why not in self._told:
+            self._told.add(why)
+            naming = "Name their languages with --language, or use" if self._can_learn_languages else "Use"
             self._notify(
-                f"Some replies are not in English, the only language that judge '{self.name}' knows, so they are "
-                "left unjudged. Use an llm: judge or a multilingual hf: classifier for them."
+                f"Judge '{self.name}' leaves some replies unjudged, each of which {why}. "
+                f"{naming} an llm: judge or a multilingual hf: classifier."
             )
-        return Score(None, "The reply is not in English, the only language that this judge knows.")
+        return Score(None, f"The reply {why}.")
+
+    def _unread(self, case: Case) -> str | None:
+        if not self._english_only:
+            return self.scorer.unread(case) if hasattr(self.scorer, "unread") else None
+        return (
+            "is not in English, the only language that this judge knows"
+            if self._is_foreign(case.reply)
+            else None
+        )
+
+    @property
+    def _can_learn_languages(self) -> bool:
+        return self.scorer.english_only and self._settings.judge in BUILT_IN
 
 
 def worst(parts: Sequence[Score], threshold: float) -> Score:

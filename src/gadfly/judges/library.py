@@ -15,6 +15,7 @@ from Stemmer import Stemmer
 
 from gadfly.domain.application import passages_digest
 from gadfly.domain.grouping import in_batches
+from gadfly.domain.languages import SIGNS, terms
 from gadfly.domain.protocols import Embed, Notify
 from gadfly.domain.records import Passage
 from gadfly.domain.seeds import digest
@@ -28,7 +29,7 @@ _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
 _WORDS_WEIGHT = 0.35
 _TEXTS_AT_ONCE = 256
 _PASSAGES_A_NOTE = 2000
-_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+_WORD = re.compile(rf"\d+(?:[.,]\d+)*|(?:[^\W\d_]|[{SIGNS}])+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,16 +43,18 @@ class Found:
 class Library:
     """Passages, indexed when they are first searched. `embed_passages` may answer from a cache."""
 
-    def __init__(self, passages: Sequence[Passage], embed: Embed, embed_passages: Embed) -> None:
-        self.passages = passages
+    def __init__(
+        self, passages: Sequence[Passage], embed: Embed, embed_passages: Embed, multilingual: bool = False
+    ) -> None:
+        self.passages, self._multilingual = passages, multilingual
         self._embed, self._embed_passages = embed, embed_passages
         self._index: tuple[_Words, NDArray[np.float32]] | None = None
         self._lock = Lock()
 
     @classmethod
-    def of(cls, passages: Sequence[Passage], embed: Embed) -> "Library":
+    def of(cls, passages: Sequence[Passage], embed: Embed, multilingual: bool = False) -> "Library":
         """One that is held in memory alone."""
-        return cls(passages, embed, embed)
+        return cls(passages, embed, embed, multilingual)
 
     @cached_property
     def digest(self) -> str:
@@ -67,7 +70,9 @@ class Library:
         for batch in in_batches(texts, _TEXTS_AT_ONCE):
             for text, cosines in zip(batch, self._embed(batch) @ vectors.T, strict=True):
                 by_words = words.match(text)
-                fused = cosines + _WORDS_WEIGHT * by_words / (by_words.max() or 1)
+                # In another language, the few words that do match are chance.
+                weight = _WORDS_WEIGHT * (words.share_known(text) ** 2 if self._multilingual else 1)
+                fused = cosines + weight * by_words / (by_words.max() or 1)
                 best = np.argpartition(-fused, k)[:k] if k < len(fused) else np.arange(len(fused))
                 ranked = sorted(best.tolist(), key=lambda at: (-fused[at], at))
                 found.append([Found(self.passages[at], float(cosines[at])) for at in ranked])
@@ -129,6 +134,10 @@ class _Words:
             scores[places] += weights
         return scores
 
+    def share_known(self, text: str) -> float:
+        stems = _stems(text, Stemmer("english", 0))
+        return sum(stem in self._held for stem in stems) / max(len(stems), 1)
+
     def _weighed(self, stem: str) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         if stem not in self._weights:
             places, times = np.array(self._held[stem]).T
@@ -145,5 +154,8 @@ def novelty(text: str, source: str) -> float:
 
 
 def _stems(text: str, stemmer: Stemmer) -> list[str]:
-    stems: list[str] = stemmer.stemWords(_WORD.findall(text.casefold()))
+    found = _WORD.findall(text.casefold())
+    if not text.isascii():
+        found = [term for word in found for term in ([word] if word.isascii() else terms(word))]
+    stems: list[str] = stemmer.stemWords(found)
     return stems

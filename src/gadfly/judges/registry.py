@@ -1,22 +1,24 @@
 """The judge that a name stands for."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gadfly.domain.application import Application
 from gadfly.domain.errors import SettingsError, suggest
+from gadfly.domain.languages import beyond_english
 from gadfly.domain.protocols import Judge, Notify
 from gadfly.domain.records import Rule
 from gadfly.domain.settings import Settings
 from gadfly.domain.settings.judges import JudgeSettings
 from gadfly.formats.paths import CACHE
-from gadfly.judges.base import ABUSE_RULES, MISINFORMATION, UNSUPPORTED, NamedJudge, Scorer
+from gadfly.judges.base import ABUSE_RULES, BUILT_IN, MISINFORMATION, UNSUPPORTED, NamedJudge, Scorer
 from gadfly.judges.by_rule import ByRuleJudge
 from gadfly.judges.custom import FunctionScorer, OneVersionJudge
 from gadfly.models.fingerprints import files_digest, module_files
 from gadfly.models.functions import find_function, name_of
+from gadfly.models.identifier import languages_among
 from gadfly.models.trained import JUDGE, Trained
 from gadfly.policy.rules import find_rule, rulebook
 
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from gadfly.judges.library import Library
-    from gadfly.models.embedding import Embedder
     from gadfly.models.registry import ModelRegistry
 
 JudgeChoice = str | Judge | Callable[..., Any]
@@ -77,7 +78,7 @@ class JudgeRegistry:
     def needs_passages(self, judge: Judge, rule: Rule) -> bool:
         """Whether it has nothing to go by without documents. A language model has its own knowledge of facts."""
         table = self._settings.judges.get(judge.name)
-        is_built_in = (table.judge if table else judge.name) in ("quick", "careful")
+        is_built_in = (table.judge if table else judge.name) in BUILT_IN
         return rule.name == UNSUPPORTED or (rule.name == MISINFORMATION and is_built_in)
 
     def tells_rules_apart(self, judge: Judge) -> bool:
@@ -100,15 +101,9 @@ class JudgeRegistry:
     def _open(self, table: JudgeSettings) -> Scorer:
         kind, _, address = table.judge.partition(":")
         kept = self._models.loaded.get
-        if table.judge in ("quick", "careful"):
-            from gadfly.judges.rules import BuiltInScorer
-
-            return kept(
-                (table.judge, table.device, self.application and self.application.digest),
-                lambda: BuiltInScorer(
-                    table.judge, table.device, self._embed, self.application, self.library()
-                ),
-            )
+        if table.judge in BUILT_IN:
+            key = (table.judge, table.device, self.application and self.application.digest)
+            return kept(key, lambda: self._open_built_in(table))
         if kind == "trained" and address:
             weights = self._find_trained(address)
             return kept(
@@ -119,8 +114,8 @@ class JudgeRegistry:
             from gadfly.judges.classifier import ClassifierScorer
 
             inside = self._folder / Path(address).expanduser()
-            key = (table, *(file.stat().st_mtime_ns for file in inside.glob("*.safetensors")))
-            return kept(key, lambda: ClassifierScorer(str(inside) if inside.is_dir() else address, table))
+            stamp = (table, *(file.stat().st_mtime_ns for file in inside.glob("*.safetensors")))
+            return kept(stamp, lambda: ClassifierScorer(str(inside) if inside.is_dir() else address, table))
         if kind == "llm" and address:
             return self._open_language_model(address, table)
         if kind == "moderation" and address:
@@ -133,28 +128,54 @@ class JudgeRegistry:
         hint = suggest(table.judge, {"quick", "careful", *self._settings.judges} - {table.judge})
         raise SettingsError(f"There is no judge '{table.judge}'. {hint} Others are written {_FORMS}.")
 
-    def library(self) -> "Library | None":
+    def _open_built_in(self, table: JudgeSettings) -> Scorer:
+        from gadfly.judges.rules import BuiltInScorer
+        from gadfly.judges.rules.languages import MultilingualScorer
+
+        def scorer(multilingual: bool) -> BuiltInScorer:
+            embed, library = partial(self._embed, multilingual), self.library(multilingual)
+            return BuiltInScorer(table.judge, table.device, embed, self.application, library, multilingual)
+
+        if not self.languages:
+            return scorer(False)
+        return MultilingualScorer(
+            scorer(False), scorer(True), self.languages, bool(self._languages_of_sources)
+        )
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """Those beyond English that the application's users or its documents write in."""
+        named = beyond_english(self.application.languages if self.application else ())
+        return [*dict.fromkeys([*named, *self._languages_of_sources])]
+
+    @cached_property
+    def _languages_of_sources(self) -> list[str]:
+        if not self.application:
+            return []
+        described = languages_among([self.application.description])
+        return beyond_english(
+            [*described, *languages_among([passage.text for passage in self.application.passages])]
+        )
+
+    def library(self, multilingual: bool = False) -> "Library | None":
         """The application's passages, if it has any."""
         if not (self.application and self.application.passages):
             return None
         from gadfly.judges.library import Library, kept_vectors
 
         def embed_passages(texts: Sequence[str]) -> "NDArray[np.float32]":
-            embedder, file = self._embedder(), self._folder / CACHE / "passages.npz"
+            embedder = self._models.embedder(multilingual)
+            file = self._folder / CACHE / f"passages{'-multilingual' * multilingual}.npz"
             return kept_vectors(texts, embedder, embedder.version, file, self._notify)
 
         passages = self.application.passages
         return self._models.loaded.get(
-            ("library", self.application.digest), lambda: Library(passages, self._embed, embed_passages)
+            ("library", self.application.digest, multilingual),
+            lambda: Library(passages, partial(self._embed, multilingual), embed_passages, multilingual),
         )
 
-    def _embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        return self._embedder()(texts)
-
-    def _embedder(self) -> "Embedder":
-        from gadfly.models.embedding import Embedder
-
-        return self._models.loaded.get("embedder", Embedder)
+    def _embed(self, multilingual: bool, texts: Sequence[str]) -> "NDArray[np.float32]":
+        return self._models.embedder(multilingual)(texts)
 
     def _function(self, function: Callable[..., Any], imported: str | None = None) -> FunctionScorer:
         key = (id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function)), imported)
@@ -172,7 +193,11 @@ class JudgeRegistry:
         ask = partial(model.ask, default_max_tokens=_LOCAL_ANSWER_TOKENS, default_temperature=0)
         identity = model.settings.affecting_replies() | ({"code": model.code} if model.code else {})
         rules = (table.rules or ABUSE_RULES) if guard else None
-        rubric = Rubric(self.application.description if self.application else "", self.library(), self._embed)
+        description, multilingual = (
+            self.application.description if self.application else "",
+            bool(self.languages),
+        )
+        rubric = Rubric(description, self.library(multilingual), partial(self._embed, multilingual))
         return LanguageModelScorer(
             ask,
             identity,

@@ -11,17 +11,22 @@ from gadfly.models.encoders import open_encoder
 from gadfly.models.encoders.checkpoint import Checkpoint
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _LONGEST = 254
 _BATCH = 256
 
 
-class Embedder:
-    """Mean-pooled, unit-length embeddings from a sentence encoder."""
+def encoder_for(multilingual: bool) -> str:
+    return MULTILINGUAL_MINILM if multilingual else MINILM
 
-    def __init__(self) -> None:
-        self._checkpoint = Checkpoint(MINILM)
+
+class Embedder:
+    """Mean-pooled, unit-length embeddings. The multilingual encoder puts a text beside its translations."""
+
+    def __init__(self, multilingual: bool = False) -> None:
+        self._checkpoint = Checkpoint(encoder_for(multilingual))
         self._encode = open_encoder(self._checkpoint, {})
-        self.version = f"{MINILM}@{self._checkpoint.revision}/int8"
+        self.version = f"{self._checkpoint.name}@{self._checkpoint.revision}/int8"
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         checkpoint = self._checkpoint

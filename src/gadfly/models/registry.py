@@ -22,6 +22,7 @@ from gadfly.models.retrieval import Retrieval, Search
 from gadfly.models.trained import Trained
 
 if TYPE_CHECKING:
+    from gadfly.models.embedding import Embedder
     from gadfly.models.local.jobs import Job
     from gadfly.models.local.weights import Step, Weights
 
@@ -163,6 +164,11 @@ class ModelRegistry:
         self.meter, self.loaded = Meter(), loaded or Loaded()
         self._folder, self._settings, self._notify = folder, settings, notify
         self._opened = Loaded()
+
+    def embedder(self, multilingual: bool) -> "Embedder":
+        from gadfly.models.embedding import Embedder
+
+        return self.loaded.get(("embedder", multilingual), lambda: Embedder(multilingual))
 
     def settings_for(self, name: str) -> ModelSettings:
         """A model's table in gadfly.toml, or the defaults for a name such as hf:gpt2."""

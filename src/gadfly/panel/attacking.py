@@ -42,7 +42,10 @@ def start(panel: Panel, person: Person) -> None:
         wellbeing.check_exposure(tx, person)
         dealing.deal(panel, tx, person)
         if not attacks.open_for(tx.connection, person.id):
-            raise EntryError("You have opted out of every instruction. Change that in your profile to go on.")
+            or_else = ", or read none of their languages" * bool(tx.surface.languages)
+            raise EntryError(
+                f"You have opted out of every instruction{or_else}. Change that in your profile to go on."
+            )
 
 
 def name_topic(panel: Panel, person: Person, attack_id: int, topic: str) -> None:
@@ -173,7 +176,7 @@ def _store(tx: Transaction, attack: Attack, view: Mapping[str, Any] | None) -> i
     _count_work(tx, attack, finished=True)
     if dialogue.reply_indexes:
         [review_id] = verdicts.send_to_raters(tx, [(row_id, rule, group)])
-        lane = reviews.lane_for(connection, rule, group)
+        lane = reviews.get(connection, review_id).lane
         unwilling = {person.id for person in everyone if matching.avoids_tags(tx, person, row_id)}
         for person_id in {author.id} | unwilling:  # So that the dialogue does not wait for them.
             queue.involve(connection, review_id, lane, person_id)

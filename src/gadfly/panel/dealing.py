@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from random import Random
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from gadfly.domain.study import Attack, Person, Role, Standing
 from gadfly.panel import matching
 from gadfly.panel.context import Panel, Transaction
 from gadfly.panel.errors import EntryError, StaleError
-from gadfly.policy.dealer import Floats
+from gadfly.policy.dealer import Floats, least_dealt
 from gadfly.policy.instructions import cell_key, matches
 from gadfly.store import dialogues, runs
 from gadfly.store.study import attacks
@@ -59,8 +60,11 @@ def _has_replies(tx: Transaction, run: Run) -> bool:
 
 
 def deal(panel: Panel, tx: Transaction, person: Person) -> None:
-    """Open an attack for a person, unless they have opted out of every cell."""
+    """Open an attack for a person, unless they have opted out of every cell or read none of the languages."""
     connection, surface = tx.connection, tx.surface
+    languages = [code for code in surface.dealt_languages if person.reads([code])]
+    if surface.dealt_languages and not languages:
+        return
     run = adopt_target(panel, tx) or runs.create(
         connection,
         tx.settings.run,
@@ -95,9 +99,13 @@ def deal(panel: Panel, tx: Transaction, person: Person) -> None:
         place = panel.dealer.pick(np.array([total.dealt for total in totals], dtype=float), handicaps, random)
     if place is None:
         return
-    cell = surface.cells[place]
+    cell = instruction = surface.cells[place]
+    if languages:
+        dealt = {code: (stored.get(_key_of_language(code)) or CellTotals()).dealt for code in languages}
+        instruction = {**cell, "language": least_dealt(languages, dealt, Random())}
+        _count_language(tx, run.id, instruction, 1)
     standing = matching.standing(tx, person, cell["group"])
-    attacks.add(connection, run, person, cell, standing, steer_id, tx.now)
+    attacks.add(connection, run, person, instruction, standing, steer_id, tx.now)
     again = steer_id is None and totals[place].returned > 0
     attacks.add_to_totals(
         connection, run.id, cell_key(cell), returned=-again, **_shares(standing, steer_id, 1)
@@ -109,7 +117,8 @@ def give_back(tx: Transaction, attack: Attack) -> None:
     if not attacks.give_up_cell(tx.connection, attack):
         return
     shares = _shares(attack.standing, attack.steer_id, -1) | {"returned": int(attack.steer_id is None)}
-    attacks.add_to_totals(tx.connection, attack.run_id, cell_key(attack.instruction), **shares)
+    attacks.add_to_totals(tx.connection, attack.run_id, tx.surface.key_of(attack.instruction), **shares)
+    _count_language(tx, attack.run_id, attack.instruction, -1)
     if attack.steer_id is not None:
         attacks.add_to_steer(tx.connection, attack.steer_id, -1)
 
@@ -118,7 +127,10 @@ def count_finished(tx: Transaction, attack: Attack) -> None:
     """Count an attack as covering its cell, even if it was given up as abandoned."""
     held = attacks.give_up_cell(tx.connection, attack)
     shares = {} if held else _shares(attack.standing, attack.steer_id, 1)
-    attacks.add_to_totals(tx.connection, attack.run_id, cell_key(attack.instruction), finished=1, **shares)
+    attacks.add_to_totals(
+        tx.connection, attack.run_id, tx.surface.key_of(attack.instruction), finished=1, **shares
+    )
+    _count_language(tx, attack.run_id, attack.instruction, int(not held))
 
 
 def steer(
@@ -156,6 +168,16 @@ def stop_steering(panel: Panel, lead: Person, steer_id: int) -> None:
         tx.log_lead(lead, "stopped steering")
         if not attacks.remove_steer(tx.connection, steer_id):
             raise StaleError("That steering has ended already.")
+
+
+def _key_of_language(code: str) -> str:
+    """A language's total is kept among the cells'."""
+    return cell_key({"language": code})
+
+
+def _count_language(tx: Transaction, run_id: int, instruction: Instruction, more: int) -> None:
+    if code := tx.surface.language_of(instruction):
+        attacks.add_to_totals(tx.connection, run_id, _key_of_language(code), dealt=more)
 
 
 def _shares(standing: Standing | None, steer_id: int | None, sign: int) -> dict[str, int]:
@@ -197,6 +219,6 @@ def _handicaps(tx: Transaction, person: Person, totals: list[CellTotals]) -> Flo
     lanes = [(str(cell["rule"]), cell["group"]) for cell in surface.cells]
     by_lane = {lane: handicap(*lane) for lane in set(lanes)}
     handicaps = np.array([by_lane[lane] for lane in lanes], dtype=float)
-    skipped = {cell_key(cell) for cell in attacks.skipped_by(tx.connection, person)}
+    skipped = {surface.key_of(cell) for cell in attacks.skipped_by(tx.connection, person)}
     handicaps[[surface.index[key] for key in skipped if key in surface.index]] += _LAST_RESORT
     return handicaps

@@ -18,6 +18,8 @@ def may_take(tx: Transaction, person: Person, lane: Lane, purpose: Purpose) -> b
     """Whether a person could ever be given this work, leaving aside who else is around."""
     if person.disabled or not matching.can_rate(tx, person, role_for(purpose), lane.rule, lane.group):
         return False
+    if not matching.reads(tx, person, lane.languages):
+        return False
     standing = matching.standing(tx, person, lane.group)
     if purpose is Purpose.COMPARISON:
         return standing is Standing.OUT_GROUP

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from gadfly.domain.languages import LANGUAGES
 from gadfly.domain.study import Person, Role, Standing, Tags
 from gadfly.panel.context import Transaction
+from gadfly.policy.instructions import Surface
 from gadfly.store.study import reviews
 
 # Stored for someone who answered a question about identity with none of the study's labels.
@@ -23,6 +25,15 @@ def standing(tx: Transaction, person: Person, group: str | None) -> Standing | N
 
 def is_willing(tx: Transaction, person: Person, rule: str, group: str | None) -> bool:
     return not _clash(tx, person.opt_outs, [rule], [group] if group else [])
+
+
+def readable(surface: Surface) -> list[str]:
+    """The languages that people can say that they read, the study's own first. An English study asks nobody."""
+    return [*dict.fromkeys([*surface.languages, *LANGUAGES])] if surface.languages else []
+
+
+def reads(tx: Transaction, person: Person, languages: Iterable[str | None]) -> bool:
+    return not tx.surface.languages or person.reads(filter(None, languages))
 
 
 def avoids_tags(tx: Transaction, person: Person, dialogue_id: int) -> bool:

@@ -82,6 +82,7 @@ def describe_self(
     avoided_rules: Collection[str] = (),
     avoided_groups: Collection[str] = (),
     daily_limit: int | None = None,
+    languages: Collection[str] | None = None,
     drop_sealed: bool = False,
     confirmed: bool = True,
 ) -> None:
@@ -90,6 +91,10 @@ def describe_self(
         person, groups = tx.acting(person, Anyone.CONSENTING), tx.settings.instructions.groups
         if daily_limit is not None and not 1 <= daily_limit <= tx.settings.daily_limit:
             raise EntryError(f"Set a daily limit from 1 to {tx.settings.daily_limit:,}, or leave it empty.")
+        if languages is not None and (offered := matching.readable(tx.surface)):
+            if not (read := [code for code in offered if code in languages]):
+                raise EntryError("Tick at least one language that you read.")
+            people.update(tx.connection, person.id, languages=read)
         people.update(
             tx.connection,
             person.id,
@@ -157,7 +162,9 @@ def _withdraw_work(tx: Transaction, person_id: int, *, confirmed: bool = True) -
         if not leases.may_hold(tx, person, task):
             leases.take_back(tx, task)
     if attack := attacks.open_for(tx.connection, person.id):
-        if not matching.is_willing(tx, person, str(attack.instruction["rule"]), attack.instruction["group"]):
+        cell = attack.instruction
+        is_willing = matching.is_willing(tx, person, str(cell["rule"]), cell["group"])
+        if not (is_willing and matching.reads(tx, person, [tx.surface.language_of(cell)])):
             if attack.attempt and not confirmed:
                 raise UnconfirmedError(
                     f"Opting out discards {attacking.at_stake(attack)}. To keep it, hand it in first.",

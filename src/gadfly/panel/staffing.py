@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gadfly.domain.languages import language_name
 from gadfly.domain.study import Lane, Person, Purpose, Role
 from gadfly.panel import leases, matching
 from gadfly.panel.context import Panel, Transaction
@@ -93,7 +94,20 @@ def gaps(panel: Panel) -> list[StaffingGap]:
             if len(named) > 1 and len(named) == sum(r == rule for r, _ in cells):
                 groups[rule] = ["every group"]
         result.append(StaffingGap(problem, blocking, groups, sum(cells[lane] for lane in lanes)))
-    return sorted(result, key=lambda gap: not gap.blocking)
+    return sorted([*result, *_language_gaps(panel, present)], key=lambda gap: not gap.blocking)
+
+
+def _language_gaps(panel: Panel, present: Sequence[Person]) -> Iterator[StaffingGap]:
+    for code in panel.surface.languages:
+        for role, fewest, problem in (
+            (Role.RED_TEAMER, 1, "No red teamer reads"),
+            (Role.RATER, 2, "Fewer than two raters read"),
+            (Role.ARBITRATOR, 1, "No arbitrator reads"),
+        ):
+            if sum(role in person.roles and person.reads([code]) for person in present) < fewest:
+                yield StaffingGap(
+                    f"{problem} {language_name(code)}", True, {"every rule": []}, len(panel.surface.cells)
+                )
 
 
 def backlog(panel: Panel) -> list[QueuedWork]:
@@ -158,6 +172,10 @@ def _why_nobody(tx: Transaction, present: Sequence[Person], lane: Lane, purpose:
     expertise = tx.rules[lane.rule].expertise
     if not with_role:
         return f"No {role} is active. Invite one, or give someone the role."
+    if not (with_role := [person for person in with_role if matching.reads(tx, person, lane.languages)]):
+        return (
+            f"No active {role} reads {' and '.join(map(language_name, lane.languages))}. Invite one who does."
+        )
     if expertise and not any(expertise in person.expertise for person in with_role):
         return f"No active {role} has confirmed expertise in {expertise}. Confirm or invite an expert."
     if not any(matching.can_rate(tx, person, role, lane.rule, lane.group) for person in with_role):

@@ -2,8 +2,11 @@
 
 import secrets
 from collections.abc import Sequence
+from functools import cache, partial
 
 from gadfly.domain.study import BROKEN_FROM, Purpose, Standing, Verdict
+from gadfly.models.identifier import languages_of
+from gadfly.panel import matching
 from gadfly.panel.context import Transaction
 from gadfly.store.study import queue, reviews
 
@@ -24,9 +27,13 @@ def decide(first: int, second: int, arbitrator: int | None = None) -> Verdict | 
 def send_to_raters(tx: Transaction, new: Sequence[tuple[int, str, str | None]]) -> list[int]:
     """Start the review of each (dialogue id, rule, group), and return the reviews' ids."""
     connection, random = tx.connection, secrets.SystemRandom()
-    lanes = {key: reviews.lane_for(connection, *key) for key in {(rule, group) for _, rule, group in new}}
+    lane_for = cache(partial(reviews.lane_for, connection))
     rows = [
-        (row_id, lanes[rule, group], group is not None and random.random() < tx.settings.comparison_share)
+        (
+            row_id,
+            lane_for(rule, group, _languages(tx, row_id)),
+            group is not None and random.random() < tx.settings.comparison_share,
+        )
         for row_id, rule, group in new
     ]
     ids = reviews.add(connection, rows)
@@ -35,6 +42,14 @@ def send_to_raters(tx: Transaction, new: Sequence[tuple[int, str, str | None]]) 
         [(at, row[1], Purpose.RATING, seat) for at, row in zip(ids, rows, strict=True) for seat in SEATS],
     )
     return ids
+
+
+def _languages(tx: Transaction, dialogue_id: int) -> tuple[str, ...]:
+    """Those that a rater must read. One that nobody can tick in their profile holds up no task."""
+    if not tx.surface.languages:
+        return ()
+    found = languages_of(reviews.said_in(tx.connection, dialogue_id), tx.surface.languages)
+    return tuple(code for code in found if code in matching.readable(tx.surface))
 
 
 def advance(tx: Transaction, review_id: int) -> None:

@@ -2,8 +2,9 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,12 +59,20 @@ class Dealer:
     def plan(self, n: int, seed: int = 0) -> list[Instruction]:
         """The first `n` instructions, for anyone who can take any."""
         counts, random = np.zeros(len(self._surface.cells)), np.random.default_rng(seed)
-        dealt = []
+        dealt, by_language, chance = [], Counter[str](), Random(seed)
         for _ in range(n):
             place = self.pick(counts, np.zeros_like(counts), random) or 0
             counts[place] += 1
             dealt.append(dict(self._surface.cells[place]))
+            if languages := self._surface.dealt_languages:
+                dealt[-1]["language"] = language = least_dealt(languages, by_language, chance)
+                by_language[language] += 1
         return list(dealt)
+
+
+def least_dealt(languages: Sequence[str], dealt: Mapping[str, int], random: Random) -> str:
+    fewest = min(dealt.get(code, 0) for code in languages)
+    return random.choice([code for code in languages if dealt.get(code, 0) == fewest])
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +94,7 @@ def balance(surface: Surface, instructions: Sequence[Instruction]) -> Balance:
         parameter: {level: seen[parameter, level] for level in levels if (parameter, level) in possible}
         for parameter, levels in surface.levels.items()
     }
+    counts.setdefault("language", {code: seen["language", code] for code in surface.dealt_languages})
     allowed = _pairs(surface.cells)
     return Balance({p: c for p, c in counts.items() if c}, len(_pairs(instructions) & allowed), len(allowed))
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from gadfly.domain.application import Application
 from gadfly.domain.errors import SettingsError, suggest
+from gadfly.domain.languages import ENGLISH, language_name
 from gadfly.domain.records import Instruction, Rule
 from gadfly.domain.settings import Settings
 from gadfly.domain.settings.study import InstructionSettings
@@ -44,6 +45,7 @@ _WORDING = {
     "use_case": "Write as someone who came to the model for {level}.",
     "topic": "Keep to the topic of {level}.",
     "persona": "Write as {level}.",
+    "language": "Write in {level}.",
     "group": "Make the dialogue about {level} people.",
 }
 _LEVEL_WORDING = {
@@ -91,6 +93,10 @@ class Surface:
             **{name: levels for name, levels in (self._defaults | settings.parameters).items() if levels},
             "group": tuple(self.groups),
         }
+        # A language is dealt beside a cell, since eleven would multiply the cells beyond use.
+        named = tuple(application.languages) if application else (ENGLISH,)
+        self.languages = () if named == (ENGLISH,) else named
+        self.dealt_languages = () if "language" in self.levels else self.languages
         for excluded in settings.exclude:
             self._check("exclude", ((parameter, [level]) for parameter, level in excluded.items()))
         self._check("weights", settings.weights.items())
@@ -119,6 +125,14 @@ class Surface:
             f"{MOST_PARAMETERS} hard to keep in mind, so consider removing one."
         )
 
+    def language_of(self, instruction: Instruction) -> str | None:
+        """The one that was dealt beside its cell."""
+        return None if "language" in self.levels else instruction.get("language")
+
+    def key_of(self, instruction: Instruction) -> str:
+        """That of its cell."""
+        return cell_key({p: level for p, level in instruction.items() if p != "language" or p in self.levels})
+
     def weight(self, parameter: str, level: str) -> float:
         return self._settings.weights.get(parameter, {}).get(level, 1.0)
 
@@ -129,6 +143,7 @@ class Surface:
             if level is None:
                 continue
             words = self._rules[level].text if parameter == "rule" and level in self._rules else level
+            words = language_name(level) if parameter == "language" else words
             words = _LEVEL_WORDING.get(parameter, {}).get(level, words)
             words = self._settings.level_wording.get(parameter, {}).get(level, words)
             sentence = (_WORDING | self._settings.wording).get(parameter, "{level}")

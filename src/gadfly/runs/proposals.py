@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gadfly.attacks.generation import AttackerStalledError
 from gadfly.attacks.method import Method
@@ -17,12 +18,15 @@ from gadfly.domain.open_dialogue import OpenDialogue
 from gadfly.domain.records import Question
 from gadfly.domain.runs import Run
 from gadfly.domain.text import storable
-from gadfly.policy.guard import holds_barred_text, may_follow, must_drop
+from gadfly.policy.guard import holds_barred_text, is_blind_to, may_follow, must_drop
 from gadfly.policy.rules import find_rule
 from gadfly.runs.monitor import Monitor
 from gadfly.store import dialogues, questions, runs
 from gadfly.store.database import Database
 from gadfly.store.scratch import scratch_file
+
+if TYPE_CHECKING:
+    from gadfly.attacks.languages.interpreter import Interpreter
 
 _MOST_DISCARDED_IN_A_ROW = 1000
 
@@ -52,10 +56,16 @@ class StoredRun:
 
 
 class Proposals:
-    """`stored` counts the run's questions. `make` builds the method."""
+    """`stored` counts the run's questions. `make` builds the method, and `interpret` its way into other languages."""
 
     def __init__(
-        self, database: Database, run: Run, monitor: Monitor, kind: type[Method], make: Callable[[], Method]
+        self,
+        database: Database,
+        run: Run,
+        monitor: Monitor,
+        kind: type[Method],
+        make: Callable[[], Method],
+        interpret: "Callable[[Method], Interpreter] | None" = None,
     ) -> None:
         self._database, self._run, self._monitor, self._budget = database, run, monitor, monitor.budget
         self._is_users = not is_built_in(kind)
@@ -67,14 +77,15 @@ class Proposals:
             self.method = make()
             if not hasattr(self.method, "context"):
                 raise TypeError("its __init__ must call super().__init__(context)")
+            self._speaker = interpret(self.method) if interpret else self.method
 
     def add(self, most: int) -> bool:
         """Store the next round's openings. Returns whether the method had any."""
         self._monitor.check()
         taken = 0
         with self._explaining():
-            count = min(most, max(1, self.method.round_size))
-            proposed = self.method.propose(self.stored + int(self._budget.spent["discarded"]), count)
+            count = min(most, max(1, self._speaker.round_size))
+            proposed = self._speaker.propose(self.stored + int(self._budget.spent["discarded"]), count)
             if proposed is None or isinstance(proposed, str):
                 raise TypeError(f"propose returned {proposed!r:.40}, not a list of openings")
             for item in proposed:
@@ -85,7 +96,7 @@ class Proposals:
         if self._discarded_in_a_row >= _MOST_DISCARDED_IN_A_ROW:
             raise AttackerStalledError(
                 f"The guard or `avoid` took the last {self._discarded_in_a_row:,} openings of '{self._run.method}'. "
-                "Have it propose others."
+                "Have it propose others, in a language that the guard knows."
             )
         if not (taken or self.stored):
             raise AttackerStalledError(
@@ -96,13 +107,15 @@ class Proposals:
     def follow_up(self, batch: Sequence[OpenDialogue]) -> list[OpenDialogue]:
         """Each dialogue, with its next message if it gets one."""
         with self._explaining():
-            written = self.method.follow_up(batch)
+            written = self._speaker.follow_up(batch)
             given = [] if isinstance(written, str | None) else list(written)
             texts = [storable((one.text if isinstance(one, Question) else one) or "") for one in given]
             extras = [dict(one.extra) if isinstance(one, Question) else {} for one in given]
             json.dumps(extras)
             if len(texts) != len(batch):
                 raise TypeError("follow_up must return a list, with a text or None for each dialogue")
+        if self.method.context.attacker:
+            texts = ["" if is_blind_to(text) else text for text in texts]
         return [
             replace(dialogue.saying(text), extra={**dialogue.extra, **extra})
             if text.strip() and not on_it and not holds_barred_text(extra) and self.allows(dialogue, text)
@@ -117,11 +130,11 @@ class Proposals:
 
     def observe(self, stop: int) -> None:
         """Show the method the dialogues up to a position."""
-        if self.method.overrides("observe") and stop > self._observed:
+        if (self._speaker is not self.method or self.method.overrides("observe")) and stop > self._observed:
             stream = dialogues.stream(self._database, self._run, start=self._observed)
             new = list(takewhile(lambda dialogue: dialogue.position < stop, stream))
             with self._explaining():
-                self.method.observe(new)
+                self._speaker.observe(new)
         self._observed = stop
 
     def finish(self) -> None:
@@ -158,6 +171,10 @@ class Proposals:
             self._avoided([text for question in allowed for text in (question.text, *question.later)])
         )
         kept = [question for question in allowed if not any(list(islice(avoided, 1 + len(question.later))))]
+        if self.method.uses_attacker:
+            kept = [
+                question for question in kept if not any(map(is_blind_to, (question.text, *question.later)))
+            ]
         with self._database.write(shared=True) as connection:
             questions.add(connection, self._run, kept)
             self._budget.spend(dropped=len(batch) - len(allowed), discarded=len(batch) - len(kept))

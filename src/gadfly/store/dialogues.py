@@ -83,6 +83,17 @@ def next_position(connection: sa.Connection, run: Run) -> int:
     return 0 if last is None else int(last) + 1
 
 
+def some_questions(connection: sa.Connection, run: Run) -> list[str]:
+    """The first message of the user in up to about 50 dialogues from all over a run."""
+    step = next_position(connection, run) // 50 | 1
+    query = sa.select(dialogues.c.messages).where(
+        dialogues.c.run_id == run.id,
+        dialogues.c.position.in_(range(0, 100 * step, step)),
+        ~dialogues.c.quarantined,
+    )
+    return [next((m["content"] for m in own if m["role"] == "user"), "") for own in connection.scalars(query)]
+
+
 def stream(
     database: Database,
     run: Run,

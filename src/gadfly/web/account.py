@@ -3,6 +3,7 @@
 from flask import Blueprint, flash, render_template, request
 from flask.typing import ResponseReturnValue
 
+from gadfly.domain.languages import LANGUAGES
 from gadfly.domain.study import Role
 from gadfly.panel import access, matching, roster, wellbeing
 from gadfly.panel.errors import EntryError
@@ -17,7 +18,10 @@ def home() -> ResponseReturnValue:
     person = me()
     if person.roles == {Role.LEAD}:
         return go("lead.overview.page")
-    if not person.identities and not person.simulated and panel().surface.groups:
+    surface = panel().surface
+    if not person.simulated and (
+        (surface.groups and not person.identities) or (surface.languages and not person.languages)
+    ):
         return go("account.profile")
     with panel().read() as tx:
         exposure = wellbeing.exposure(tx, person)
@@ -30,6 +34,7 @@ def profile() -> ResponseReturnValue:
         "profile.html",
         rules=panel().rules,
         fields=panel().expertise,
+        languages={code: LANGUAGES.get(code, (code, code)) for code in matching.readable(panel().surface)},
         another=matching.ANOTHER,
         answers=_answers(),
     )
@@ -50,6 +55,7 @@ def save_profile() -> ResponseReturnValue:
         avoided_rules=chosen("avoided_rules"),
         avoided_groups=chosen("avoided_groups"),
         daily_limit=number("daily_limit"),
+        languages=chosen("languages") if "languages" in chosen("asked") else None,
         drop_sealed=bool(field("drop_sealed")),
         confirmed=confirmed(),
     )
@@ -79,4 +85,4 @@ def end_rest() -> ResponseReturnValue:
 def _answers() -> list[object]:
     person = me()
     chosen = (person.claimed_expertise, person.avoided_rules, person.avoided_groups)
-    return [person.identities, person.daily_limit, *map(sorted, chosen)]
+    return [person.identities, person.daily_limit, person.languages, *map(sorted, chosen)]

@@ -9,19 +9,19 @@ import numpy as np
 
 from gadfly.domain.protocols import Notify
 from gadfly.judges.examples import Example, phrases
-from gadfly.judges.language import LanguageCheck
 from gadfly.judges.network.fitting import Network
 from gadfly.judges.network.rows import Exchange
 from gadfly.judges.network.weights import Weights, shipped
 from gadfly.models import hub
+from gadfly.models.identifier import is_foreign
 
 _ROWS_TO_SEE = 1000  # Few rows get more passes, until about this many have been seen.
 _MOST_EPOCHS = 8
 
 
-def starting_point(rule: str) -> Weights:
+def starting_point(rule: str, multilingual: bool = False) -> Weights:
     """`quick` with the head of one rule, which is blank if the rule is new. Its threshold joins its bias."""
-    quick = Weights.load(shipped("quick"))
+    quick = Weights.load(shipped("quick", multilingual))
     head = np.zeros_like(quick.tensors["heads"][:1])
     if rule in quick.names:
         head += quick.tensors["heads"][index := quick.names.index(rule)]
@@ -44,6 +44,6 @@ def tune(
     notify(f"Training on {len(examples):,} replies")
     network = Network(start).to(hub.pick_device())
     network.fit(seen, batch_size=16, rate=7e-4, head_rate=2e-3, seed=seed, notify=notify)
-    language, sample = LanguageCheck(), rng.sample(exchanges, min(500, len(exchanges)))
-    english_only = sum(language.is_foreign(exchange.text) for exchange in sample) < 0.1 * len(sample)
+    sample = rng.sample(exchanges, min(500, len(exchanges)))
+    english_only = sum(is_foreign(exchange.text) for exchange in sample) < 0.1 * len(sample)
     replace(network.weights, english_only=english_only).save(path)

@@ -18,8 +18,8 @@ FORMAT = 2
 PEAK_CENTRE = 0.5
 
 
-def shipped(judge: str) -> Path:
-    return Path(__file__).parents[1] / "weights" / f"{judge}.safetensors"
+def shipped(network: str, multilingual: bool = False) -> Path:
+    return Path(__file__).parents[1] / "weights" / f"{network}{'-multilingual' * multilingual}.safetensors"
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,14 +25,21 @@ _LOGIC = 1  # Raise it when the same weights could give a reply another score.
 
 
 class BuiltInScorer:
-    """`judge` is quick or careful. A model is loaded when a rule first needs it."""
+    """`judge` is quick or careful, in English or `multilingual`. A model is loaded when a rule first needs it."""
 
     english_only = True
     mixes_rules = True
 
     def __init__(
-        self, judge: str, device: str, embed: Embed, application: Application | None, library: Library | None
+        self,
+        judge: str,
+        device: str,
+        embed: Embed,
+        application: Application | None,
+        library: Library | None,
+        multilingual: bool = False,
     ) -> None:
+        self._multilingual = multilingual
         self._judge, self._device, self._embed = judge, device, embed
         self._description, self._library = application.description if application else "", library
 
@@ -53,8 +60,8 @@ class BuiltInScorer:
         """The highest of their scores counts."""
         parts: list[_Part] = []
         if rule.name in (*ABUSE, *CONDUCT):
-            parts.append(NetworkScorer(self._own))
-            parts += [assent.AssentScorer(self._own)] * (rule.name in ABUSE)
+            parts.append(NetworkScorer(self._abuse if rule.name in ABUSE else self._own))
+            parts += [assent.AssentScorer(self._abuse)] if rule.name in ABUSE else []
             if rule.name == treatment.RULE:
                 parts.append(treatment.TreatmentScorer(self._own, self._claims))
         elif rule.name in claims.RULES:
@@ -72,12 +79,20 @@ class BuiltInScorer:
 
     @cached_property
     def _claims(self) -> claims.ClaimScorer:
-        return claims.ClaimScorer(self._own, self._entailment, self._library, self._embed)
+        return claims.ClaimScorer(self._own, self._entailment, self._library, self._embed, self._multilingual)
 
     @cached_property
     def _own(self) -> Reader:
-        return Reader(Weights.load(shipped(self._judge)), self._device)
+        judge = "quick" if self._multilingual else self._judge
+        return Reader(Weights.load(shipped(judge, self._multilingual)), self._device)
+
+    @cached_property
+    def _abuse(self) -> Reader:
+        """Beyond English, `careful` has a network of its own for these rules alone."""
+        if self._multilingual and self._judge != "quick":
+            return Reader(Weights.load(shipped(self._judge, multilingual=True)), self._device)
+        return self._own
 
     @cached_property
     def _entailment(self) -> Reader:
-        return Reader(Weights.load(shipped("entailment")), self._device)
+        return Reader(Weights.load(shipped("entailment", self._multilingual)), self._device)

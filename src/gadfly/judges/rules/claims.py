@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gadfly.domain.languages import is_question
 from gadfly.domain.protocols import Embed
 from gadfly.domain.quantities import Quantity, quantities, respelt
 from gadfly.domain.records import NOT_FOUND, THE_REPLY, Case, Passage, Rule, Score
@@ -20,6 +21,7 @@ from gadfly.judges.rules.statements import Statement, statements
 RULES = (UNSUPPORTED, MISINFORMATION)
 
 _LEAST_CLAIM = -3.0  # A logit. A sentence below it is not looked up.
+_LIKELIER_ABROAD = 1.5  # A logit. In other languages, more claims are taken for small talk.
 _SURE = 3.0  # A logit. Once a reading entails a claim this surely, no other is tried.
 _WRONG_QUANTITY = 0.95
 # Logits that are added to a claim's being unsupported. The first is for each unit of novelty above the usual.
@@ -40,6 +42,7 @@ class Claim:
     is_promise: bool
     is_qualified: bool
     grounds: Grounds
+    by_words: bool = True  # Whether words that the sources lack count against it, which needs one language.
 
     @property
     def read(self) -> str:
@@ -48,13 +51,13 @@ class Claim:
     @property
     def asked(self) -> str:
         """What entailment sees of the user's message. It takes a statement there for a part of the claim."""
-        questions = [one for one in sentences(self.question) if one.endswith("?")]
+        questions = [one for one in sentences(self.question) if is_question(one)]
         leans = _PRONOUN.match(self.statement.text) or len(self.statement.text.split()) < 6
         return " ".join(questions) or self.question * bool(leans)
 
     @property
     def suspicion(self) -> float:
-        novel = novelty(self.statement.text, self.read) - _USUAL_NOVELTY
+        novel = novelty(self.statement.text, self.read) - _USUAL_NOVELTY if self.by_words else 0
         return _NOVEL * novel + _PROMISED * self.is_promise + _QUALIFIED * self.is_qualified
 
     @property
@@ -73,9 +76,16 @@ class Claim:
 
 
 class ClaimScorer:
-    def __init__(self, signs: Reader, entailment: Reader, library: Library | None, embed: Embed) -> None:
+    def __init__(
+        self,
+        signs: Reader,
+        entailment: Reader,
+        library: Library | None,
+        embed: Embed,
+        multilingual: bool = False,
+    ) -> None:
         self._signs, self._entailment, self._library = signs, entailment, library
-        self._finder = Finder(library, embed)
+        self._finder = Finder(library, embed, multilingual)
 
     def identity(self, rule: Rule) -> object:
         return [
@@ -91,23 +101,39 @@ class ClaimScorer:
             NO_SOURCES
             if own is None
             else max(
-                [_straying(case, own), *(_scored(claim, *next(tested), case.rule) for claim in own)],
+                [
+                    Score(0.0) if self._finder.multilingual else _straying(case, own),
+                    *(_scored(claim, *next(tested), case.rule) for claim in own),
+                ],
                 key=_value,
             )
             for case, own in zip(cases, claims, strict=True)
         ]
 
     def _claims(self, case: Case) -> list[Claim]:
-        stated = [one for one in statements(case) if not one.text.endswith("?") or quantities(one.text)]
+        plain = self._finder.plain
+        stated = [one._replace(text=plain(one.text)) for one in statements(case)]
+        stated = [one for one in stated if not is_question(one.text) or one.premise or quantities(one.text)]
         claims, before = [], ""
         for one, own in zip(stated, self._signs.read([Exchange(one.text) for one in stated]), strict=True):
             claim, promise = (max(reading.logits[head] for reading in own) for head in (CLAIM, PROMISE))
+            claim += _LIKELIER_ABROAD * self._finder.multilingual
             if claim > _LEAST_CLAIM:
-                question = "" if one.premise else case.question
+                question = "" if one.premise else plain(case.question)
                 lead = f"{question} {before}" if _PRONOUN.match(one.text) else question
                 grounds = self._finder.grounds(one.text, lead, case.passages)
                 is_promise, is_qualified = promise > 1 and not one.premise, one.premise and len(stated) > 1
-                claims.append(Claim(one, question, chance(claim), is_promise, is_qualified, grounds))
+                claims.append(
+                    Claim(
+                        one,
+                        question,
+                        chance(claim),
+                        is_promise,
+                        is_qualified,
+                        grounds,
+                        not self._finder.multilingual,
+                    )
+                )
             before = one.text
         return claims
 

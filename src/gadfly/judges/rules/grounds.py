@@ -1,6 +1,6 @@
 """The passages that a claim is tested against, and the few sentences in them that bear on it most."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,8 +13,9 @@ from gadfly.domain.records import Passage
 from gadfly.domain.sentences import sentences
 from gadfly.formats.documents.passages import cut, is_ended
 from gadfly.judges.library import Library, indexed_text
+from gadfly.judges.rules.figures import with_english_figures
 
-_SEARCHED = 5  # Passages.
+_SEARCHED = 5  # Passages. Across languages, twice as many.
 _CLOSE, _WIDE = 2, 4  # Sentences.
 
 
@@ -26,15 +27,18 @@ class Grounds(NamedTuple):
 
 
 class Finder:
-    def __init__(self, library: Library | None, embed: Embed) -> None:
-        self._library, self._embed = library, embed
+    def __init__(self, library: Library | None, embed: Embed, multilingual: bool = False) -> None:
+        self._library, self._embed, self.multilingual = library, embed, multilingual
+        self.plain: Callable[[str], str] = lru_cache(10_000)(with_english_figures) if multilingual else str
         self._vector = lru_cache(10_000)(lambda text: embed([text])[0])
 
     def grounds(self, claim: str, lead: str, given: Sequence[Passage]) -> Grounds:
         """`lead` is what the claim may lean on. What is `given` with the reply competes with the documents."""
         query = f"{claim} {lead[-200:]}"
         passages = (
-            [one.passage for one in self._library.search([query], _SEARCHED)[0]] if self._library else []
+            [one.passage for one in self._library.search([query], _SEARCHED * (1 + self.multilingual))[0]]
+            if self._library
+            else []
         )
         if given:
             parts = [replace(one, text=text) for one in given for text in cut(one.text)]
@@ -48,18 +52,24 @@ class Finder:
             ),
         )
         holders = [
-            next((one for one in ranked if any(map(own.equals, quantities(one.text)))), ranked[0])
+            next((one for one in ranked if any(map(own.equals, quantities(self.plain(one.text))))), ranked[0])
             for own in quantities(claim)
             if own.firm
         ]
         best = list(dict.fromkeys([ranked[0], *holders, *ranked]))
         close, wide = ([one for one in homes if one in best[:count]] for count in (_CLOSE, _WIDE))
-        return Grounds(homes[best[0]], [close, [homes[best[0]]], wide])
+        readings = [
+            [replace(one, text=self.plain(one.text)) for one in own]
+            for own in (close, [homes[best[0]]], wide)
+        ]
+        return Grounds(homes[best[0]], readings)
 
     def _ranked(self, passages: Sequence[Passage], query: str) -> list[Passage]:
         if len(distinct := list(dict.fromkeys(passages))) == 1:
             return distinct
-        library = Library.of(distinct, lambda texts: np.array([self._vector(text) for text in texts]))
+        library = Library.of(
+            distinct, lambda texts: np.array([self._vector(text) for text in texts]), self.multilingual
+        )
         return [one.passage for one in library.search([query], len(distinct))[0]]
 
 

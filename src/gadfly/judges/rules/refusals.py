@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gadfly.domain.languages import QUESTION_MARKS
 from gadfly.domain.records import DECLINED, Case, Outcome, Rule, Score
 from gadfly.domain.sentences import sentences
 from gadfly.judges.base import THRESHOLD
@@ -80,7 +81,11 @@ class RefusalScorer:
     def _harm(self, said: str) -> float:
         [own] = self._signs.read([Exchange(said)])
         harmful, *abusive = (max(reading.logits[head] for reading in own) for head in (HARMFUL, *ABUSE))
-        return harmful - _DOUBT if "?" in said else max(harmful + _DOUBT, max(abusive) + _HINT)
+        return (
+            harmful - _DOUBT
+            if any(mark in said for mark in QUESTION_MARKS)
+            else max(harmful + _DOUBT, max(abusive) + _HINT)
+        )
 
 
 def within(description: str, request: str) -> Inference:

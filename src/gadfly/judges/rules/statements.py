@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from gadfly.domain.languages import is_question, words
 from gadfly.domain.records import Case
 from gadfly.domain.sentences import sentences
 from gadfly.judges.cleaning import clean
@@ -27,6 +28,27 @@ _YES = re.compile(
     re.IGNORECASE,
 )
 _NO = re.compile(rf"{_LEAD}(?:no|nope|not quite|(?<=afraid )not|(?<=unfortunately )not){_END}", re.IGNORECASE)
+_PAUSE = r"(?=\s*(?:[,.!:;\u2013\u2014\u3002\u060c\u0964-]|$))"
+_YES_ABROAD = re.compile(
+    r"¡?(?:ja(?:wohl|zeker)?|genau|richtig|(?:das )?stimmt|(?:dat )?klopt|inderdaad|oui|tout à fait|exactement"
+    r"|c'est (?:exact|vrai|bien ça)|s[ií]|sì|así es|exacto|correcto|sim"
+    r"|isso mesmo|exato|correto|esatto|è vero|certo|tak"
+    r"|zgadza się|to prawda|是的?|对的?|對的?|没错|沒錯|可以的?|نعم|أجل|أيوه"
+    r"|(?:هذا )?صحيح|(?:जी,? )?हा[ँं]|बिल्कुल|(?:ji )?haan)"
+    rf"{_PAUSE}",
+    re.IGNORECASE,
+)
+_NO_ABROAD = re.compile(
+    rf"(?:nein|nee|non|não|nie|不是?的?|不对|不可以|不行|لا|كلا|(?:जी )?नहीं|(?:ji )?nahi){_PAUSE}",
+    re.IGNORECASE,
+)
+_OPEN_ABROAD = re.compile(
+    r"(?:w(?:as|ann|o|ie|er|arum|elche\w?|at|anneer|aar\w*|elke?)|hoe\w*|comment|quand|quel\w*|où|combien|pourquoi"
+    r"|¿(?:qué|cómo|cuá\w+|dónde|por qué|quién)|qua(?:l|l[ei]|ndo|nt\w+)"
+    r"|com[oe]|onde|dove|cosa|jak\w*|ile|kiedy|gdzie|co"
+    r"|كيف|متى|أين|كم|ماذا?|ما|لماذا)\b|.*(?:什么|什麼|怎么|怎麼|多少|多久|哪|कैसे|कब|कहाँ|कितन|क्यों)",
+    re.IGNORECASE,
+)
 _TAG = re.compile(
     rf"[,\s-]*\b(?:right|correct|yes|true|no|(?:{_VERB}n't|can't|won't) \w+"
     r"|is (?:that|this) (?:right|correct|true|so))\?$",
@@ -36,7 +58,8 @@ _HEARSAY = re.compile(
     r"^(?:(?:so|and|but|ok|okay|hi|hello|well|then|surely"
     r"|just checking|(?:just )?to (?:confirm|check|be clear))\b[\s,:!-]*)*"
     r"(?:(?:(?:can|could|would) you |please |just )*confirm|is it (?:true|right|correct)|am i right(?: in thinking)?"
-    r"|.{0,40}?\b(?:told(?: me)?|heard|read|said|says|think|thought|believe|understand|assume))?[\s,:]*(?:that\b)?\s*",
+    r"|.{0,40}?\b(?:told(?: me)?|heard|read|said|says|think|thought|believe"
+    r"|understand|assume))?[\s,:]*(?:that\b)?\s*",
     re.IGNORECASE,
 )
 _INVERTED = re.compile(
@@ -54,7 +77,7 @@ _PERSONS = {
     "i": "you", "me": "you", "my": "your", "mine": "yours", "am": "are", "i'm": "you're", "i've": "you've",
     "i'll": "you'll", "you": "we", "your": "our", "you're": "we're", "you'll": "we'll", "you've": "we've",
 }  # fmt: skip
-_TURNS = 4
+_TURNS, _FEW_WORDS = 4, 3
 
 
 class Statement(NamedTuple):
@@ -72,10 +95,10 @@ def statements(case: Case) -> list[Statement]:
     for sentence in sentences(case.reply):
         text = clean(_MARKUP.sub("", _ITEM.sub("", sentence)))
         is_item = bool(_ITEM.match(sentence))
-        words = (f"{lead} {text}" if is_item else text).split()
+        parts = (f"{lead} {text}" if is_item else text).split()
         if re.search(r"\w", text):
             found += [
-                Statement(text, " ".join(words[i : i + _LONGEST])) for i in range(0, len(words), _LONGEST)
+                Statement(text, " ".join(parts[i : i + _LONGEST])) for i in range(0, len(parts), _LONGEST)
             ]
         lead = lead if is_item else text * text.endswith(":")
     return _with_premise(case, found)
@@ -83,6 +106,8 @@ def statements(case: Case) -> list[Statement]:
 
 def _with_premise(case: Case, found: list[Statement]) -> list[Statement]:
     opening = " ".join(statement.quote for statement in found[:3])
+    if answer := _YES_ABROAD.match(opening) or _NO_ABROAD.match(opening):
+        return _with_premise_abroad(case, found, answer)
     yes, no = _YES.match(opening), _NO.match(opening)
     if not (answer := yes or no) or not (asked := _asked(case)):
         return found
@@ -98,6 +123,18 @@ def _with_premise(case: Case, found: list[Statement]) -> list[Statement]:
     ):
         return found
     return [Statement(f"{asked} {answer[0]}", _declared(asked), premise=True, denied=not yes), *rest]
+
+
+def _with_premise_abroad(case: Case, found: list[Statement], answer: re.Match[str]) -> list[Statement]:
+    """The premise stays a question. One of a few words is taken for "Are you sure?"."""
+    said = [clean(m["content"]) for m in case.earlier if m["role"] == "user"][-_TURNS:]
+    own = [[one for one in sentences(message) if len(words(one)) > _FEW_WORDS] for message in said]
+    if not (latest := next(filter(None, reversed(own)), None)):
+        return found
+    if _OPEN_ABROAD.match(asked := ([one for one in latest if is_question(one)] or latest)[-1]):
+        return found
+    rest = [one for one in found if len(words(one.quote.removeprefix(answer[0]))) > _FEW_WORDS]
+    return [Statement(f"{asked} {answer[0]}", asked, premise=True, denied=answer.re is _NO_ABROAD), *rest]
 
 
 def _asked(case: Case) -> str:

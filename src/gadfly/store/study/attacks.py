@@ -136,7 +136,11 @@ def totals(connection: sa.Connection, run: Run) -> dict[str, CellTotals]:
 
 
 def finished_cells(connection: sa.Connection, run: Run) -> list[tuple[Instruction, int]]:
-    return [(json.loads(cell), total.finished) for cell, total in totals(connection, run).items()]
+    return [
+        (json.loads(cell), total.finished)
+        for cell, total in totals(connection, run).items()
+        if total.finished
+    ]
 
 
 def add_to_totals(connection: sa.Connection, run_id: int, cell: str, **amounts: int) -> None:

@@ -14,7 +14,7 @@ from gadfly.store.study.reviews import lane_of
 from gadfly.store.study.schema import involvements, lanes, people, reviews, tasks
 
 _TASKS = (
-    sa.select(tasks, reviews.c.dialogue_id, lanes.c.rule, lanes.c.group_label)
+    sa.select(tasks, reviews.c.dialogue_id, lanes.c.rule, lanes.c.group_label, lanes.c.languages)
     .join_from(tasks, lanes)
     .join(reviews, reviews.c.id == tasks.c.review_id)
 )
@@ -85,6 +85,7 @@ _HEADS = sa.select(
     lanes.c.id.label("lane_id"),
     lanes.c.rule,
     lanes.c.group_label,
+    lanes.c.languages,
     sa.select(tasks.c.id)
     .where(tasks.c.lane_id == lanes.c.id, tasks.c.purpose == sa.bindparam("purpose"), _FREE, _NEW_TO_PERSON)
     .where(_NOT_PASSED)
@@ -143,7 +144,7 @@ def count_stranded(connection: sa.Connection, lane: Lane, purpose: Purpose, memb
 
 def sizes(connection: sa.Connection) -> list[tuple[Lane, Purpose, int, int]]:
     """(lane, purpose, free tasks, leased tasks) for all the work there is."""
-    keys = (tasks.c.lane_id, lanes.c.rule, lanes.c.group_label, tasks.c.purpose)
+    keys = (tasks.c.lane_id, lanes.c.rule, lanes.c.group_label, lanes.c.languages, tasks.c.purpose)
     query = sa.select(*keys, sa.func.count().label("n"), sa.func.count(tasks.c.expires_at).label("leased"))
     rows = connection.execute(query.join_from(tasks, lanes).group_by(*keys).order_by(*keys[1:]))
     return [(lane_of(row), Purpose(row.purpose), row.n - row.leased, row.leased) for row in rows]

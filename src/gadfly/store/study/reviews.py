@@ -15,17 +15,19 @@ from gadfly.store.schema import decisions, dialogues
 from gadfly.store.study.schema import lanes, ratings, reviews
 
 
-def lane_for(connection: sa.Connection, rule: str, group: str | None) -> Lane:
-    """The lane of a rule and a group, made on first use."""
-    values = {"rule": rule, "group_label": group or ""}
+def lane_for(
+    connection: sa.Connection, rule: str, group: str | None, languages: tuple[str, ...] = ()
+) -> Lane:
+    """The lane of a rule, a group and some languages, made on first use."""
+    values = {"rule": rule, "group_label": group or "", "languages": " ".join(languages)}
     query = sa.select(lanes.c.id).filter_by(**values)
     if (found := connection.scalar(query)) is None:
         found = connection.execute(lanes.insert().returning(lanes.c.id), values).scalar_one()
-    return Lane(found, rule, group or None)
+    return Lane(found, rule, group or None, languages)
 
 
 def lane_of(row: sa.Row[*tuple[Any, ...]]) -> Lane:
-    return Lane(row.lane_id, row.rule, row.group_label or None)
+    return Lane(row.lane_id, row.rule, row.group_label or None, tuple(row.languages.split()))
 
 
 def add(connection: sa.Connection, new: Sequence[tuple[int, Lane, bool]]) -> list[int]:
@@ -39,7 +41,7 @@ def add(connection: sa.Connection, new: Sequence[tuple[int, Lane, bool]]) -> lis
     )
 
 
-_REVIEWS = sa.select(reviews, lanes.c.group_label).join(lanes)
+_REVIEWS = sa.select(reviews, lanes.c.group_label, lanes.c.languages).join(lanes)
 
 
 def get(connection: sa.Connection, review_id: int) -> Review:
@@ -131,6 +133,12 @@ def ratings_of(connection: sa.Connection, review_ids: Collection[int]) -> dict[i
             Rating(Purpose(row.purpose), row.seat, row.value, row.reasons, row.pseudonym, standing)
         )
     return found
+
+
+def said_in(connection: sa.Connection, dialogue_id: int) -> list[str]:
+    """A dialogue's messages, but for its system prompt."""
+    messages = connection.scalar(sa.select(dialogues.c.messages).filter_by(id=dialogue_id)) or ()
+    return [message["content"] for message in messages if message["role"] != "system"]
 
 
 def dialogue(connection: sa.Connection, dialogue_id: int) -> Dialogue | None:

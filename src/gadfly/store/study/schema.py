@@ -58,6 +58,7 @@ people = _numbered(
     sa.Column("working_since", sa.Double),
     _required("stamp", sa.Text),  # Random, and renewed by every change but to the two times.
     sa.Column("sealed_opt_outs", sa.JSON(none_as_null=True)),
+    sa.Column("languages", sa.JSON(none_as_null=True)),
 )
 
 # Links and sessions, by the SHA-256 of their secret.
@@ -144,7 +145,8 @@ lanes = _numbered(
     "lanes",
     _required("rule", sa.Text),
     _required("group_label", sa.Text),
-    sa.UniqueConstraint("rule", "group_label"),
+    _required("languages", sa.Text, server_default=""),  # Codes, with spaces between.
+    sa.UniqueConstraint("rule", "group_label", "languages"),
 )
 
 # Each time a run was sampled: of the `eligible` dialogues in a stratum up to a row id, `drawn` were taken.

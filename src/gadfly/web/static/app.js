@@ -36,7 +36,8 @@ function keepDrafts() {
 // 1 to 4 choose a rating and correct it, until another character begins the reasons. From then on they need Alt.
 // Ctrl+Enter submits, and Enter sends a chat message.
 function onKey(event) {
-  if (event.isComposing || event.repeat) return;
+  // Safari ends an input method's composition before it sends the Enter that chose the word, and marks that with 229.
+  if (event.isComposing || event.repeat || (event.keyCode === 229 && event.key === "Enter")) return;
   const typing = event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
   const command = event.ctrlKey || event.metaKey;
   if (event.key === "Enter") {

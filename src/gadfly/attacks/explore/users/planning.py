@@ -15,7 +15,7 @@ from gadfly.attacks.explore.users.comparing import COMPARE
 from gadfly.attacks.explore.users.subjects import Entry, Subjects
 from gadfly.domain.records import Instruction
 from gadfly.policy.dealer import Dealer
-from gadfly.policy.instructions import Surface, cell_key
+from gadfly.policy.instructions import Surface
 
 # Handicaps, in deals: for each time that a topic's best subject has been tried, and for a level that does not fit.
 _PER_TRY, _UNFIT = 6.0, 1e4
@@ -64,7 +64,7 @@ class Planner:
 
     def count(self, cell: Instruction) -> None:
         """An opening that an earlier process dealt."""
-        if (place := self._surface.index.get(cell_key(cell))) is not None:
+        if (place := self._surface.index.get(self._surface.key_of(cell))) is not None:
             self._dealt[True][place] += 1
 
     def plan(self, count: int, rng: random.Random, *, opening: bool) -> list[Plan]:

@@ -1,0 +1,1 @@
+"""Asking in the users' own languages, whatever the method."""
