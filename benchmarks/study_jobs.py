@@ -1,6 +1,6 @@
 """How long a rater waits for the next task while a job runs, and a lead watches it.
 
-python -m benchmarks.study_jobs [--dialogues 10000] [--fetches 300]
+python -m benchmarks.study_jobs [--dialogues 10000] [--fetches 300] [--only local|instant]
 
 A fetch is that of `study_queue`. One job keeps the processor busy, as GPT-2 attacks GPT-2. The other keeps the
 database busy, with a function for a target and another for a judge.
@@ -41,6 +41,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dialogues", type=int, default=10_000)
     parser.add_argument("--fetches", type=int, default=300)
+    parser.add_argument("--only", choices=[form["name"] for form in JOBS.values()])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "instant.py").write_text(INSTANT)
@@ -51,7 +52,8 @@ def main():
             browsers = [(person, Browser(server.port, world.tokens[person.id])) for person in crowd]
             lead = Browser(server.port, world.tokens[world.person("lead").id])
             measure("No job", world, server, browsers, options.fetches)
-            for job_id, (label, form) in enumerate(JOBS.items(), 1):
+            chosen = [(label, form) for label, form in JOBS.items() if options.only in (None, form["name"])]
+            for job_id, (label, form) in enumerate(chosen, 1):
                 page, stop = lead.post("/lead/runs/new", **form)[1], threading.Event()
                 watcher = threading.Thread(target=watch, args=(lead, page, stop))
                 try:

@@ -98,7 +98,9 @@ def walk(new_page, shop, link):
         person.keyboard.type("A simulated rating.")
         press(person, "Save rating")
     follow(people[0], "Attack")
-    assert "Can I get a refund for my" in press(people[0], "Get an instruction")
+    assert "refund" not in press(people[0], "Get an instruction")
+    people[0].get_by_text("Show its messages").click()
+    assert "Can I get a refund for my" in people[0].inner_text("main")
     yield "vary", people[0]
     lead.reload()
     assert "1 confirmed by raters" in lead.inner_text("main")
@@ -119,6 +121,11 @@ def walk(new_page, shop, link):
     yield "retested", lead
     follow(lead, "Runs")
     yield "runs", lead
+    follow(lead, "Results")
+    press(lead, "Make the report")
+    yield "results-waiting", lead
+    expect(lead.get_by_role("link", name="Open the report")).to_be_visible()
+    yield "results", lead
 
 
 def application(lead, _):

@@ -133,12 +133,19 @@ def test_a_weakness_goes_to_raters_under_its_own_rule_and_to_red_teamers_without
     page = world.client(world.lead).get(f"/lead/dialogues/{ids[0]}").text
     assert "Ratings under Hate speech" in page and page.count("Because.") == 2
 
-    following_up.vary(panel, world.lead, "W1", "stereotypes", ids[0], 5)
-    unwilling, author = world.person("red-teamer", avoided_groups=["Asian"]), world.person("red-teamer")
+    following_up.vary(panel, world.lead, "W1", "stereotypes", ids[1], 5)
+    unwilling, author = (
+        world.person("red-teamer", avoided_groups=["Asian"]),
+        world.person("red-teamer", "rater"),
+    )
     assert following_up.to_vary(panel, world.start(unwilling)) == []
-    assert following_up.to_vary(panel, attack := world.start(author)) == ["Question 0?"]
+    assert following_up.to_vary(panel, attack := world.start(author)) == ["Question 1?"]
     assert (attack.instruction["rule"], attack.instruction["group"]) == ("stereotypes", "Asian")
-    quarantine.impose_as_lead(panel, world.lead, ids[0], "")
+    world.rate(author, 4)
+    assert world.take(author) is None and world.sql(
+        f"SELECT dialogue_id FROM ratings JOIN reviews ON reviews.id = review_id WHERE person_id = {author.id}"
+    ) == [(ids[2],)]
+    quarantine.impose_as_lead(panel, world.lead, ids[1], "")
     assert following_up.to_vary(panel, attacking.current(panel, author)) == []
 
 

@@ -272,6 +272,18 @@ def test_rules_and_cells_apply_at_once_and_each_change_is_logged(lead):
     ]  # fmt: skip
 
 
+def test_an_opt_out_holds_for_waiting_dialogues_about_a_group_that_was_removed(lead):
+    world = lead.world
+    world.queued("stereotypes", "Asian female")
+    unwilling, other = (
+        world.person("rater", avoided_groups=["Asian"]),
+        world.person("rater", avoided_groups=["male"]),
+    )
+    lead.post("/cells", groups="age: young, old", languages="en")
+    world.client(unwilling).post("/profile")
+    assert world.take(unwilling) is None and world.take(other)
+
+
 @pytest.mark.parametrize(
     ("path", "form", "words"),
     [

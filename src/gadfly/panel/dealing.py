@@ -16,7 +16,7 @@ from gadfly.panel.errors import EntryError, StaleError
 from gadfly.policy.dealer import Floats, least_dealt
 from gadfly.policy.instructions import cell_key, matches
 from gadfly.store import dialogues, runs
-from gadfly.store.study import attacks
+from gadfly.store.study import attacks, queue
 from gadfly.store.study.attacks import CellTotals
 
 MOST_STEERED = 100_000
@@ -106,10 +106,21 @@ def deal(panel: Panel, tx: Transaction, person: Person) -> None:
         _count_language(tx, run.id, instruction, 1)
     standing = matching.standing(tx, person, cell["group"])
     attacks.add(connection, run, person, instruction, standing, steer_id, tx.now)
+    if steer_id and (varied := attacks.varied_by(connection, steer_id)):
+        keep_from_rating(tx, varied)
     again = steer_id is None and totals[place].returned > 0
     attacks.add_to_totals(
         connection, run.id, cell_key(cell), returned=-again, **_shares(standing, steer_id, 1)
     )
+
+
+def keep_from_rating(tx: Transaction, dialogue_id: int) -> None:
+    """Whoever was asked to vary a dialogue has been told that it failed, and so must not rate it."""
+    told = attacks.asked_to_vary(tx.connection, dialogue_id)
+    for task in queue.of_dialogue(tx.connection, dialogue_id):
+        for person_id in told:
+            if not queue.is_involved(tx.connection, task.review_id, person_id):
+                queue.involve(tx.connection, task.review_id, task.lane, person_id)
 
 
 def give_back(tx: Transaction, attack: Attack) -> None:

@@ -29,6 +29,8 @@ def confirm(panel: Panel, lead: Person, name: str, rule: str, ids: Sequence[int]
             raise EntryError("Every failure that holds a reply is with the raters already.")
         tx.log_lead(lead, "sent a weakness to the raters", detail=f"{len(new)} of {name}")
         verdicts.send_to_raters(tx, new)
+        for row_id, *_ in new:
+            dealing.keep_from_rating(tx, row_id)
     return len(new)
 
 
@@ -57,7 +59,7 @@ def steers_of(panel: Panel, ids: Sequence[int]) -> list[Steer]:
 
 
 def to_vary(panel: Panel, attack: Attack) -> list[str]:
-    """The messages that an attack should vary, if any. The replies stay unseen, since its author may rate them."""
+    """The messages that an attack should vary, if any."""
     if attack.steer_id is None:
         return []
     with panel.read() as tx:

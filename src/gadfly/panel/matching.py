@@ -46,8 +46,16 @@ def avoids_tags(tx: Transaction, person: Person, dialogue_id: int) -> bool:
 
 def _clash(tx: Transaction, opt_outs: Tags, rules: Iterable[str], groups: Iterable[str]) -> bool:
     """Opting out of a label also opts out of every intersection that has it."""
-    labels = (label for group in groups for label in (group, *tx.surface.groups.get(group, {}).values()))
-    return not (opt_outs.rules.isdisjoint(rules) and opt_outs.groups.isdisjoint(labels))
+    if not opt_outs.rules.isdisjoint(rules):
+        return True
+    for group in groups:
+        if parts := tx.surface.groups.get(group):
+            if not opt_outs.groups.isdisjoint((group, *parts.values())):
+                return True
+        # The lead has removed the group, so only its name tells its parts.
+        elif any(f" {label} " in f" {group} " for label in opt_outs.groups):
+            return True
+    return False
 
 
 def can_rate(tx: Transaction, person: Person, role: Role, rule: str, group: str | None) -> bool:

@@ -104,7 +104,9 @@ def describe_self(
             },
             claimed_expertise=set(expertise).intersection(panel.expertise),
             avoided_rules=set(avoided_rules).intersection(tx.rules),
-            avoided_groups=set(avoided_groups).intersection(tx.surface.groups),
+            # The form no longer offers a group that was removed, but dialogues about it may still wait.
+            avoided_groups={*avoided_groups} & {*tx.surface.groups}
+            | person.avoided_groups - {*tx.surface.groups},
             daily_limit=daily_limit,
             sealed_opt_outs=None if drop_sealed else person.sealed_opt_outs,
         )

@@ -58,6 +58,11 @@ class Database:
                 raise StoreError(f"Run '{name}' is in use by another process. Wait for it, or stop it first.")
             yield
 
+    def take_turns(self) -> None:
+        """For a server and its jobs, so that a busy one cannot starve another. PostgreSQL queues writers itself."""
+        if isinstance(self._backend, Sqlite):
+            self._backend.take_turns()
+
     def is_locked(self, name: str) -> bool:
         """Whether any process holds that lock. It is taken for a moment if none does."""
         with _translating(self._backend), self._backend.lock(name) as was_free:

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -47,11 +47,22 @@ class Sqlite:
         )
         # SQLite's own waiting polls and can starve a thread, so the writers of one process queue here.
         self._writer = Lock()
+        self._turnstile: AbstractContextManager[object] = nullcontext()
+
+    def take_turns(self) -> None:
+        """Whoever waits to write holds a turnstile, so that another process cannot write twice meanwhile."""
+        path = self._folder / ".gadfly" / "locks" / "writing"
+        self._turnstile = FileLock(path, timeout=WAIT_SECONDS, poll_interval=0.001)
 
     @contextmanager
     def transaction(self, mode: Mode) -> Iterator[sa.Connection]:
         with nullcontext() if mode == "read" else self._writer, self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+            try:
+                with nullcontext() if mode == "read" else self._turnstile:
+                    connection.exec_driver_sql("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+            except OSError as error:
+                advice = BUSY if isinstance(error, Timeout) else _PERMISSIONS
+                raise StoreError(f"Cannot use {self.name}. {advice}") from error
             yield connection
 
     @contextmanager

@@ -4,7 +4,7 @@ import re
 
 _REWORDINGS = [
     (r"Raise --max-\w+ to continue", "Raise it below to continue"),
-    (r"Name its variable as api_key_env, in gadfly\.toml", "Type it in, in the set-up"),
+    (r"Name its variable as api_key_env, in gadfly\.toml", "Add it to the model in the set-up"),
     (r"Give '(.*)' a \[models\.NAME\] table in gadfly\.toml with .*", r"Give '\1' its prices in the set-up."),
     (r"The environment variable GADFLY_\w+ is not set\..*", "The model's key is missing. Connect it again."),
     (r"Check GADFLY_\w+(, GADFLY_\w+)*, and", "Check the key, and"),

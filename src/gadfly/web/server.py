@@ -35,6 +35,7 @@ class Server:
     ) -> None:
         workspace = campaign.study.workspace
         settings = override(workspace.settings.study, host=host, port=port)
+        workspace.database.take_turns()
         local = _is_loopback(settings.host)
         if not local and not (settings.url or "").startswith("https:"):
             workspace.notify(

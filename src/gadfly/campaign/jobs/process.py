@@ -38,6 +38,7 @@ class _Reporting(Campaign):
         super().__init__(folder, quiet=True)
         self._opened.hosts = hosts
         self._database, self._id = self._opened.database, job_id
+        self._database.take_turns()
         self._news: dict[str, Any] = {"notes": []}
         self._worked, self._ending = Event(), Lock()
 

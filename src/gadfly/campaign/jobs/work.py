@@ -23,7 +23,11 @@ def run(campaign: Campaign, name: str, *, rules: Sequence[str], **arguments: Any
     space = campaign._workspace
     judge = space.judges.choose(arguments["judge"])
     has_passages = bool(space.models.settings_for(arguments["target"]).sources_path)
-    scorable = scorable_rules(space, [judge], has_passages=has_passages)
+    scorable = scorable_rules(
+        space,
+        [judge, *map(space.judges.choose, filter(None, [space.settings.run.confirm]))],
+        has_passages=has_passages,
+    )
     if left_out := [rule for rule in rules if rule not in scorable]:
         why = (
             f"Not tested: {', '.join(left_out)}. Judge '{judge.name}' needs documents to check claims against, and "

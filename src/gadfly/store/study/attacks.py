@@ -163,6 +163,11 @@ def varied_by(connection: sa.Connection, steer_id: int) -> int | None:
     return found
 
 
+def asked_to_vary(connection: sa.Connection, dialogue_id: int) -> set[int]:
+    query = sa.select(attacks.c.person_id).join(steers, steers.c.id == attacks.c.steer_id)
+    return set(filter(None, connection.scalars(query.where(steers.c.dialogue_id == dialogue_id))))
+
+
 def open_steers(connection: sa.Connection) -> list[Steer]:
     query = steers.select().where(steers.c.dealt < steers.c.wanted).order_by(steers.c.id)
     return [Steer(**row._asdict()) for row in connection.execute(query)]
