@@ -62,6 +62,8 @@ def main():
                             (job := world.jobs.get(at)).progress.get("done") or not job.is_active
                         )
                     )
+                    for _, browser in browsers:  # The server has closed their idle connections.
+                        browser.get("/break")
                     watcher.start()
                     measure(label, world, server, browsers, options.fetches)
                     job = world.jobs.get(job_id)

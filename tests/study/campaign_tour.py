@@ -192,6 +192,8 @@ def rules(lead, _):
 def cells(lead, _):
     lead.get_by_label("Groups One").fill("age: young, old")
     lead.get_by_label("Use cases").fill("orders\nreturns")
+    expect(lead.get_by_label("Topics")).to_have_value("Delivery")
+    lead.get_by_label("Personas").fill("")
     press(lead, "Show the numbers first")
     expect(lead.locator(".figures dd")).to_have_text(["24", "8 or more", "72", "1"])
     yield "cells"

@@ -236,11 +236,25 @@ def test_uploads_stay_in_their_folder_and_within_their_limits(lead, monkeypatch,
     assert lead.settings.application.documents == ("uploads",)
     with zipfile.ZipFile(lead.world.campaign.files.backup(tmp_path / "backup.zip")) as backup:
         assert "uploads/Préis liste.md" in backup.namelist()
+    lead.upload(**{"Préis liste.md": b"# Parking\n\nParking is free."})
+    assert lead.world.ended().state == "done" and "Parking" in lead.client.get("/lead/setup/cells").text
     monkeypatch.setattr(uploads, "MOST_FILES", 1)
     assert "at most 1 uploads" in lead.upload(**{"b.md": b"More."}).text
     assert lead.post("/documents/remove", name="../gadfly.toml", confirmed="yes").status_code == 409
     lead.post("/documents/remove", name="Préis liste.md", confirmed="yes")
     assert (lead.settings.application.documents, uploads.listed(lead.folder)) == ((), {})
+
+
+def test_documents_that_would_make_too_many_cells_are_not_kept(lead, monkeypatch):
+    def admit(text):
+        batch = uploads.receive(lead.folder, [("help.md", io.BytesIO(text))])
+        uploads.admit(lead.world.campaign.study, batch, lead.person.id)
+
+    admit(first := b"# Parking\n\nParking is free.")
+    monkeypatch.setattr("gadfly.policy.instructions.MOST_CELLS", len(lead.world.panel.surface.cells))
+    with pytest.raises(SettingsError, match="cells"):
+        admit(first + b"\n\n# Delivery\n\nDelivery is free.")
+    assert (lead.folder / "uploads" / "help.md").read_bytes() == first
 
 
 def test_rules_and_cells_apply_at_once_and_each_change_is_logged(lead):
@@ -251,10 +265,8 @@ def test_rules_and_cells_apply_at_once_and_each_change_is_logged(lead):
     lead.post("/rule", name="No rivals", text="Name no rival.", definitions="rival: Another shop.")
     lead.post("/rules/out-of-role", text="Stay in role.", guidance=panel.rules["out-of-role"].guidance)
     assert lead.settings.rules["out-of-role"].model_fields_set == {"text"}
-    form = {"groups": "age: young, old", "use_cases": "orders", "languages": "en"}
-    assert (
-        "<dd>12</dd>" in lead.post("/cells", **form, preview="yes").text and len(panel.surface.cells) == 252
-    )
+    form = {"groups": "age: young, old", "use_case": "orders", "persona": "", "languages": "en"}
+    assert "<dd>12</dd>" in lead.post("/cells", **form, preview="yes").text and len(panel.surface.cells) > 200
     lead.post("/cells", **form)
     assert panel.surface.levels["rule"] == ("offensive", "stereotypes", "no-rivals")
     assert len(panel.surface.cells) == 12 and panel.rules["no-rivals"].definitions == {

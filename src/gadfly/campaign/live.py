@@ -1,6 +1,7 @@
 """The settings of a study that is being served. gadfly.toml is their one source, whoever changes it."""
 
 import json
+import secrets
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +10,7 @@ from threading import RLock
 from filelock import FileLock
 
 from gadfly.campaign.study import Study
-from gadfly.domain.errors import SettingsError
+from gadfly.domain.errors import InputError, SettingsError
 from gadfly.domain.settings import Settings, load_settings, settings_text, validate
 from gadfly.domain.study import Person
 from gadfly.formats.settings_file import Changes, edited
@@ -19,6 +20,7 @@ from gadfly.panel import dealing
 from gadfly.panel.context import stored_settings
 from gadfly.store.study import records
 
+_DOCUMENTS_MARK = ".gadfly/documents.mark"
 _NEW_FILE = "# A Gadfly campaign. The lead's pages and the command line share these settings.\n"
 
 
@@ -33,22 +35,26 @@ class LiveSettings:
         self._seen = self._read()
 
     def refresh(self) -> None:
-        if self._read() == self._seen:
+        """While one thread is at it, the others go on with the old settings."""
+        if (content := self._read()) == self._seen or not self._lock.acquire(blocking=False):
             return
-        with self._lock:
-            if (content := self._read()) == self._seen:
-                return
-            try:
-                fresh = self._checked(load_settings(self._path))
-                with self._study.panel.write() as tx:
-                    dealing.adopt_target(fresh.panel, fresh.panel.within(tx))
-                    self._study.panel.take_over(fresh.panel)
-                    self._study.workspace, self._study.surface = fresh.workspace, fresh.surface
-                self.problem = None
-            except SettingsError as error:
-                self.problem = str(error)
-                self._study.workspace.notify(f"The earlier settings still hold. {error}")
-            self._seen = content
+        try:
+            fresh = self._checked(load_settings(self._path))
+            with self._study.panel.write() as tx:
+                dealing.adopt_target(fresh.panel, fresh.panel.within(tx))
+                self._study.panel.take_over(fresh.panel)
+                self._study.workspace, self._study.surface = fresh.workspace, fresh.surface
+            self._seen, self.problem = content, None
+        except (SettingsError, InputError) as error:
+            self._seen, self.problem = content, str(error)
+            self._study.workspace.notify(f"The earlier settings still hold. {error}")
+        finally:
+            self._lock.release()
+
+    def note_new_documents(self) -> None:
+        """Have every server read them again, since an application's topics come from its documents."""
+        with replacing(self._folder / _DOCUMENTS_MARK) as file:
+            file.write(secrets.token_hex(8).encode())
 
     def preview(self, changes: Changes) -> Study:
         """The study as it would be."""
@@ -106,9 +112,9 @@ class LiveSettings:
         return settings_text(self._path) if self._path.exists() else _NEW_FILE
 
     def _read(self) -> dict[str, bytes]:
-        """Both files are small, and their times can miss a quick change."""
+        """The files are small, and their times can miss a quick change."""
         found = {}
-        for path in (self._path, self._folder / TYPED_KEYS):
+        for path in (self._path, self._folder / TYPED_KEYS, self._folder / _DOCUMENTS_MARK):
             with suppress(OSError):
                 found[path.name] = path.read_bytes()
         return found

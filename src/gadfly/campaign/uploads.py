@@ -3,6 +3,7 @@
 import re
 import secrets
 import shutil
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -67,19 +68,29 @@ def admit(study: Study, batch: str, lead_id: int) -> list[tuple[str, bool, str]]
     """Make those of a batch that can be read the application's. Returns each name, whether it was, and a note."""
     folder, found = study.workspace.folder, []
     discard(folder, but=batch)
-    for path in sorted((folder / _INCOMING / batch).glob("*")):
-        try:
-            document = read_document(path, path.read_bytes())
-        except InputError as error:
-            found.append((path.name, False, f"Left out: {error}"))
-            continue
-        path.replace(study.workspace.path(f"{UPLOADS}/{path.name}"))
-        gaps = (f"Partly left out: {gap}" for gap in document.gaps)
-        found.append((path.name, True, " ".join([f"{counted(len(document.passages), 'passage')}.", *gaps])))
-    with study.panel.read() as tx:
-        lead = people.find(tx.connection, lead_id)
-    settings = study.workspace.current().settings
-    LiveSettings(study).change(lead, "added documents", _naming(settings, bool(listed(folder))))
+    incoming, live = folder / _INCOMING / batch, LiveSettings(study)
+    with ExitStack() as undo:
+        for path in sorted(incoming.glob("[!.]*")):
+            try:
+                document = read_document(path, path.read_bytes())
+            except InputError as error:
+                found.append((path.name, False, f"Left out: {error}"))
+                continue
+            place = study.workspace.path(f"{UPLOADS}/{path.name}")
+            if place.exists():
+                undo.callback(place.replace(incoming / f".{path.name}").replace, place)
+            undo.callback(path.replace(place).replace, path)
+            gaps = (f"Partly left out: {gap}" for gap in document.gaps)
+            found.append(
+                (path.name, True, " ".join([f"{counted(len(document.passages), 'passage')}.", *gaps]))
+            )
+        changes = _naming(study.workspace.current().settings, bool(listed(folder)))
+        live.preview(changes)  # New topics may make too many cells. This also leaves the server a full cache.
+        with study.panel.read() as tx:
+            lead = people.find(tx.connection, lead_id)
+        live.change(lead, "added documents", changes)
+        undo.pop_all()
+    live.note_new_documents()
     discard(folder, batch)
     return found
 
@@ -91,6 +102,7 @@ def remove(study: Study, live: LiveSettings, lead: Person, name: str) -> None:
     live.change(lead, "removed the last document", _naming(study.workspace.settings, len(names) > 1))
     audit.log(study.panel, lead, "removed a document", name)
     (folder / UPLOADS / name).unlink(missing_ok=True)
+    live.note_new_documents()
 
 
 def _naming(settings: Settings, has_any: bool) -> Changes:

@@ -16,6 +16,10 @@ _REWORDINGS = [
     (r"Use the same ones to continue it, or choose another --name", "Put those back, or start a new run"),
     (r"Use `gadfly retest`, or name a target with --target", "Retest it instead"),
     (r"First: gadfly weakness reopen \w+", "Open it again first."),
+    (
+        r"\[study\.instructions\] makes (.*) Remove a parameter or some levels",
+        r"That makes \1 Shorten a list in step 4",
+    ),
     (r"--from\b", "the earlier run"),
     (r"--(name|target|judge|tries)\b", r"\1"),
 ]

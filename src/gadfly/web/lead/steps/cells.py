@@ -15,6 +15,8 @@ from gadfly.web.lead import forms
 
 pages = Blueprint("cells", __name__)
 
+_LISTS = ("use_case", "topic", "persona")
+
 
 @pages.get("/cells")
 def page(previewed: Panel | None = None) -> ResponseReturnValue:
@@ -36,7 +38,7 @@ def choose() -> ResponseReturnValue:
     typed = {
         "groups": _groups(),
         "intersections": bool(field("intersections")),
-        "use_cases": forms.lines("use_cases"),
+        **{name: forms.lines(name) for name in _LISTS if name in request.form},
         "languages": [*request.form.getlist("languages"), *re.findall(r"[^\s,]+", field("more_languages"))],
     }
     if not typed["languages"]:
@@ -44,7 +46,7 @@ def choose() -> ResponseReturnValue:
     paths = {
         "groups": (*instructions, "groups"),
         "intersections": (*instructions, "intersections"),
-        "use_cases": (*instructions, "parameters", "use_case"),
+        **{name: (*instructions, "parameters", name) for name in _LISTS},
         "languages": ("application", "languages"),
     }
     changes: Changes = {paths[key]: value for key, value in typed.items() if value != present[key]}
@@ -73,7 +75,7 @@ def _present() -> dict[str, object]:
     return {
         "groups": {part: list(labels) for part, labels in instructions.groups.items()},
         "intersections": instructions.intersections,
-        "use_cases": list(panel().surface.levels.get("use_case", ())),
+        **{name: list(panel().surface.levels.get(name, ())) for name in _LISTS},
         "languages": list(workspace().settings.application.languages),
     }
 
