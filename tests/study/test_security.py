@@ -205,6 +205,10 @@ def test_odd_input_is_never_a_server_error(make_world, value):
     world.take(person), world.start(person)
     client = world.client(person)
     names = "n rating reasons turn message topic before run format status first last daily_limit login answer rule"
+    names += (
+        " name description text definitions groups more_languages replies question model address key request"
+    )
+    names += " pasted_name input_price questions turns tries only budget:queries to_rate to_vary use_case"
     form = dict.fromkeys([*names.split(), "down", "verdict", "title", "logins", "roles", "level:rule"], value)
     for method, path in routes(world) + routes(world, "9" * 30):
         if path not in ("/sign-out", "/lead/report"):

@@ -284,6 +284,12 @@ def test_rules_and_cells_apply_at_once_and_each_change_is_logged(lead):
     ]  # fmt: skip
 
 
+def test_languages_are_chosen_by_name_or_by_code(lead):
+    page = lead.post("/cells", languages=["en", "de"], more_languages="FI, de").text
+    assert lead.settings.application.languages == ("en", "de", "fi")
+    assert "read each of: English, German, fi" in page and 'value="fi" checked' in page
+
+
 def test_an_opt_out_holds_for_waiting_dialogues_about_a_group_that_was_removed(lead):
     world = lead.world
     world.queued("stereotypes", "Asian female")

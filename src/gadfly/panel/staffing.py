@@ -57,6 +57,7 @@ class Needs:
     people: int
     groups: int
     expertise: list[str]
+    languages: list[str]
 
 
 def needs(panel: Panel) -> Needs:
@@ -72,6 +73,7 @@ def needs(panel: Panel) -> Needs:
         people=4 * max(apart.values(), default=1),
         groups=len(groups),
         expertise=sorted(filter(None, fields)),
+        languages=[language_name(code) for code in surface.languages],
     )
 
 

@@ -5,6 +5,7 @@ import re
 from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
+from gadfly.domain.languages import LANGUAGES, language_name
 from gadfly.domain.study import Role
 from gadfly.formats.settings_file import Changes
 from gadfly.panel import roster, staffing
@@ -24,7 +25,9 @@ def page(previewed: Panel | None = None) -> ResponseReturnValue:
     return render_template(
         "lead/steps/cells.html",
         present=_present(),
-        languages={code: code for code in (*workspace().settings.application.languages, "en", "de")},
+        languages={
+            code: language_name(code) for code in (*workspace().settings.application.languages, *LANGUAGES)
+        },
         needs=staffing.needs(shown),
         warning=shown.surface.warning,
         previewed=bool(previewed),
