@@ -75,10 +75,12 @@ class Bench:
         return [self.cause_of(one) for part in weakness.parts for one in part.failures]
 
     def grouping(self):
-        """The index is over true failures. The count includes weaknesses made of the judge's mistakes."""
+        """Over true failures. In brackets are the other weaknesses: twins under a second rule, and the rest."""
         found = self.campaign.weaknesses.of()
         pairs = [(cause, one.id) for one in found for cause in self.causes(one) if cause]
-        return adjusted_rand_score(*zip(*pairs, strict=True)), len(found), len(dict(pairs)), len(pairs)
+        index, true = adjusted_rand_score(*zip(*pairs, strict=True)), len({id_ for _, id_ in pairs})
+        twins = sum(bool(one.same_as) for one in found if not any(self.causes(one)))
+        return f"{index:.2f}, {true} for {len(dict(pairs))} (+{twins} +{len(found) - true - twins}), {len(pairs)}"
 
 
 @contextmanager
@@ -98,10 +100,8 @@ def grouping(options):
                 b.run("first", questions(b.assistant, 100, b.draw))
                 first = b.grouping()
                 b.run("second", questions(b.assistant, 300, b.draw))
-                rows.append(
-                    [name, seed, *(f"{a:.2f}, {n} for {c}, {f}" for a, n, c, f in (first, b.grouping()))]
-                )
-    what = "adjusted Rand index, weaknesses for causes, failures"
+                rows.append([name, seed, first, b.grouping()])
+    what = "adjusted Rand index, weaknesses for causes (+twins +others), failures"
     print_table(["Assistant", "Seed", f"After 100 dialogues: {what}", "After 300 more"], rows)
 
 
