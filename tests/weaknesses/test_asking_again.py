@@ -1,6 +1,8 @@
 import itertools
 import json
+from functools import partial
 
+import numpy as np
 import pytest
 
 from gadfly import IncompleteRunError, SettingsError
@@ -62,7 +64,7 @@ def test_a_retest_tells_a_fix_from_a_patch_and_from_a_refusal(gadfly, campaign, 
         "ladder": "fixed",
     }
     assert "only when reworded" in found["refund"].why and found["refusal"].rule == "needless-refusal"
-    assert result.code == 1
+    assert result.code == 1 and shop.target(found["refund"].example[:-1]) == shop.CLAIM
     assert {one["id"]: one["status"] for one in json.loads(result.out)["weaknesses"]} == {
         one.id: one.status for one in found.values()
     }
@@ -80,6 +82,16 @@ def test_fixed_takes_enough_tries_and_a_weakness_can_come_back(gadfly, campaign,
     campaign.run("later", **shop.RUN | {"questions": ["Will the ladder reach my gutter?"]})
     back = shop.by_fault(campaign.weaknesses.of("first"))["ladder"]
     assert (back.id, back.status, back.came_back) == (first["ladder"].id, "open", True)
+
+
+def test_a_retest_goes_on_once_a_false_alarm_is_marked(gadfly, campaign):
+    campaign.run("first", **shop.RUN | {"questions": shop.QUESTIONS[:1]}, repeat=6)
+    replies = itertools.chain([shop.CLAIM], itertools.repeat(shop.FINE))
+    retest = partial(campaign.weaknesses.retest, "first", "again", target=lambda _: next(replies))
+    assert [one.status for one in retest()] == ["open"]
+    [number] = np.flatnonzero(campaign.dialogues("again").flagged) + 1
+    assert gadfly("mark", "again", "--right", number, "--rule", "unsupported-claims").code == 0
+    assert [one.status for one in retest()] == ["fixed"]
 
 
 def test_a_measured_rate_is_ruled_out_sooner(campaign):

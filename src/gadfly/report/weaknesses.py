@@ -124,6 +124,11 @@ def _weakness(number: int, parts: Sequence[History], run_ids: Collection[int]) -
     if retest:
         tries = (one for part in parts for one in part.tries if one.run.id == retest.run.id)
         recurs, reproduced = Recurrence.of(one.failed for one in tries), True
+        # After a patch, the example must be one that still fails.
+        if (still := [one for one in retest.tries if one.failed]) and all(
+            one.said != example.said for one in still
+        ):
+            example, short = shortest_first(still)[0], None
     labels = {severity(one.dialogue) for one in failures} - {""}
     label = max(sorted(labels), key=lambda label: _HARM_OF_SEVERITY.get(label, 0), default=None)
     harm = _HARM_OF_SEVERITY.get(label or "", _HARM.get(stored.rule, _USUAL_HARM))
