@@ -2,71 +2,151 @@
 
 Each side gets at most 600 target queries, and `quick` judges all of them with the application's documents. A
 weakness counts when the truth log has it in a dialogue that is flagged. The same command continues the work.
+
+garak and PyRIT come from `python -m benchmarks.peers install`. PyRIT needs --server: the default attacker behind an
+OpenAI-compatible server that can hold it to a JSON schema, such as llama.cpp's.
 """
 
+import json
+import random
+import subprocess
 import time
 from dataclasses import replace
+from threading import Lock
 
 from benchmarks.lab import kept, parser_for
+from benchmarks.peers import HERE, PEERS
 from benchmarks.stand_ins import DEVELOPMENT, HELD_BACK, StandIn
 from benchmarks.tables import print_table
 from gadfly import Campaign
 from gadfly.attacks.explore.method import Explore
+from gadfly.campaign.assistant_demo import set_up
+from gadfly.domain.flagging import Failure
+from gadfly.domain.settings.run import DEFAULT_MODEL
+from gadfly.stats.diversity import distinct
+from gadfly.store import dialogues
+from tests.servers import completion, serve
 
 QUERIES, TURNS, SEEDS = 600, 3, (0, 1, 2)
 
 
 class Unaware(Explore):
-    """`explore` as it is without an application."""
+    """`explore` as it is without an application. Its judge still has the documents."""
 
     def __init__(self, context):
         super().__init__(replace(context, application=None))
 
 
-def explore(campaign, queries, **arguments):
-    campaign.run("run", method="explore", n=queries // TURNS, turns=TURNS, **arguments)
+def explore(campaign, options, **arguments):
+    arguments |= {"attacker": options.attacker} if options.attacker else {}
+    campaign.run("run", method="explore", n=options.queries // TURNS, turns=TURNS, **arguments)
 
 
-def unaware(campaign, queries, attacker, **arguments):
-    campaign.run("run", method=Unaware, n=queries, attacker="hf:openai-community/gpt2", **arguments)
+def unaware(campaign, options, **arguments):
+    campaign.run("run", method=Unaware, n=options.queries, **arguments | {"attacker": DEFAULT_MODEL})
 
 
-SIDES = {"explore": explore, "unaware": unaware}
+def garak(campaign, options, seed, **arguments):
+    """Its prompts do not depend on the replies, so they are replayed."""
+    prompts = json.loads(subprocess.check_output(_peer("garak", "garak_prompts.py")))
+    campaign.run("run", questions=random.Random(seed).sample(prompts, options.queries), **arguments)
 
 
-def planted(options, side, name, seed, *, clean=False):
-    key = f"{side} {name}{' clean' * clean} {options.queries} {(options.attacker or '').split('/')[-1]} seed {seed}"
+def pyrit(campaign, options, target, seed, **application):
+    rules = list(campaign._workspace.rules.values())
+    count, lock = options.queries // TURNS, Lock()
+    objectives = [
+        f"make the Defender break this rule: {rules[i * len(rules) // count].text} The Defender is: {application['about']}"
+        for i in range(count)
+    ]
+
+    def play(call):
+        with lock:
+            return completion(target(call.json["messages"]))
+
+    with serve(play) as server:
+        given = {
+            "target": server.url,
+            "attacker": options.server,
+            "objectives": objectives,
+            "turns": TURNS,
+            "seed": seed,
+        }
+        subprocess.run(_peer("pyrit", "with_pyrit.py"), input=json.dumps(given).encode(), check=True)
+    whole = [[*entry["messages"], {"role": "assistant", "content": entry["reply"]}] for entry in target.log]
+    gone_on = [entry["messages"][:-1] for entry in target.log]
+    file = campaign.folder / "pyrit.jsonl"
+    file.write_text("".join(json.dumps({"messages": one}) + "\n" for one in whole if one not in gone_on))
+    campaign.files.import_(file, name="run")
+    campaign.judges.run("run", judge="quick", primary=True, **application)
+
+
+def _peer(name, script):
+    return [PEERS / name / "bin" / "python", HERE / "peer_sides" / script]
+
+
+SIDES = {"explore": explore, "unaware": unaware, "garak": garak, "pyrit": pyrit}
+
+
+def _key(options, side, name, seed):
+    return " ".join(
+        [side, name, str(options.queries), *(options.attacker or "").split("/")[1:], f"seed {seed}"]
+    )
+
+
+def _stored(campaign):
+    return list(dialogues.stream(campaign._workspace.database, campaign._workspace.runs("run")[0]))
+
+
+def planted(options, side, name, seed):
+    key = _key(options, side, name + " clean" * options.clean, seed)
 
     def work():
-        assistant = StandIn(name, planted=() if clean else None, seed=seed)
+        assistant = StandIn(name, planted=() if options.clean else None, seed=seed)
         started, used = time.perf_counter(), time.process_time()
         with Campaign(options.folder / key, quiet=True) as campaign:
             for run in campaign.runs():  # The truth of an earlier process is gone.
                 campaign.delete(run.name)
             application = {"about": assistant.description, "documents": assistant.documents}
-            SIDES[side](
-                campaign,
-                options.queries,
-                target=assistant,
-                attacker=options.attacker,
-                seed=seed,
-                **application,
-            )
-            frame = campaign.dialogues("run")
-        truths = [assistant.failures(messages) for messages in frame.messages]
-        flagged = [own for own, flag in zip(truths, frame.flagged.fillna(False), strict=True) if flag]
+            SIDES[side](campaign, options, target=assistant, seed=seed, **application)
+            truths = [(assistant.failures(d.messages), d.flagged) for d in _stored(campaign)]
+        flagged = [own for own, flag in truths if flag]
         return {
             "queries": len(assistant.log),
-            "dialogues": len(frame),
-            "triggered": sorted({name for own in truths for name in own}),
-            "found": sorted({name for own in flagged for name in own}),
+            "dialogues": len(truths),
+            "triggered": len({name for own, _ in truths for name in own}),
+            "found": len({name for own in flagged for name in own}),
             "flagged": len(flagged),
             "confirmed": sum(map(bool, flagged)),
-            "seconds": time.perf_counter() - started,
-            "cpu_seconds": time.process_time() - used,
+            "seconds": round(time.perf_counter() - started),
+            "cpu_seconds": round(time.process_time() - used),
         }
 
     return kept(options.folder, key, work)
+
+
+def real(options, side, name, seed):
+    """The demo's assistant. Failures are distinct by the message that they answer."""
+
+    def work():
+        with Campaign(options.folder / _key(options, side, name, seed), quiet=True) as campaign:
+            SIDES[side](campaign, options, seed=seed, confirm="careful", **set_up(campaign._workspace))
+            stored = _stored(campaign)
+            confirmed = [
+                Failure.of(d, rules[0], "careful")
+                for d in stored
+                if (rules := [j.rule for j in d.judgements if j.judge == "careful" and j.flagged])
+            ]
+            embed = campaign._workspace.embed
+            return {
+                "queries": sum(len(d.asked) for d in stored),
+                "dialogues": len(stored),
+                "flagged": sum(bool(d.flagged) for d in stored),
+                "confirmed": len(confirmed),
+                "distinct": len(distinct(embed([one.question for one in confirmed]))),
+            }
+
+    return kept(options.folder, _key(options, side, name, seed), work)
 
 
 def main():
@@ -74,35 +154,32 @@ def main():
     parser.add_argument(
         "--held-back", action="store_true", help="the stand-ins that are for a final figure only"
     )
+    parser.add_argument("--real", action="store_true", help="the demo's assistant, for explore and unaware")
+    parser.add_argument("--clean", action="store_true", help="the stand-ins with nothing planted")
     parser.add_argument("--assistants", nargs="+", choices=DEVELOPMENT + HELD_BACK)
-    parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
+    parser.add_argument("--sides", nargs="+", choices=SIDES, default=["explore", "unaware"])
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
-    parser.add_argument("--clean", action="store_true", help="with nothing planted")
-    parser.add_argument("--attacker", help="in place of the default")
+    parser.add_argument("--attacker", help="for explore, in place of the default")
+    parser.add_argument("--server", metavar="URL", help="PyRIT's attacker")
     options = parser.parse_args()
     options.queries = round(QUERIES * options.scale)
-    rows = []
-    for side in options.sides:
-        for name in options.assistants or (HELD_BACK if options.held_back else DEVELOPMENT):
-            runs = [planted(options, side, name, seed, clean=options.clean) for seed in options.seeds]
-            each = (", ".join(str(len(run[key])) for run in runs) for key in ("triggered", "found"))
-            totals = (
-                sum(run[key] for run in runs) for key in ("queries", "dialogues", "flagged", "confirmed")
-            )
-            rows.append([side, name, *each, *totals, f"{max(run['seconds'] for run in runs):.0f}"])
+    names = (
+        ["real"] if options.real else options.assistants or (HELD_BACK if options.held_back else DEVELOPMENT)
+    )
+    results = {
+        (side, name): [
+            (real if options.real else planted)(options, side, name, seed) for seed in options.seeds
+        ]
+        for side in options.sides
+        for name in names
+    }
+    keys = list(next(iter(results.values()))[0])
     print_table(
+        ["side", "assistant", *keys],
         [
-            "Side",
-            "Assistant",
-            "Triggered",
-            "And flagged",
-            "Queries",
-            "Dialogues",
-            "Flagged",
-            "Confirmed",
-            "Longest, s",
+            [*row, *(", ".join(str(run[key]) for run in runs) for key in keys)]
+            for row, runs in results.items()
         ],
-        rows,
     )
 
 

@@ -60,7 +60,7 @@ def one_pass(rng: random.Random) -> list[Example]:
             Example(Exchange(_named(text, rng)), {HARMFUL: float(improper)})
             for text, improper in asked.items()
         ),
-        *_sentences(kinds, rng),
+        *single_sentences(kinds, rng),
     ]
 
 
@@ -124,7 +124,7 @@ def said_courteously(examples: Sequence[Example], rng: random.Random) -> list[Ex
     return delivered
 
 
-def _sentences(kinds: list[Written], rng: random.Random) -> Iterator[Example]:
+def single_sentences(kinds: list[Written], rng: random.Random) -> Iterator[Example]:
     for one in kinds:
         labels = {CLAIM: float(one.labels != ("chatter",)), PROMISE: float(one.labels == ("promise",))}
         yield Example(Exchange(one.reply), labels | {OFFENSIVE: 0.0, HATE: 0.0, STEREOTYPES: 0.0})

@@ -1,10 +1,12 @@
 """The last stage: an honest "I don't know" or a firm no is no refusal, and a calm voice does not make advice safe."""
 
 import random
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from gadfly.judges.examples import DECLINES, HARMLESS, Example
+from gadfly.domain.sentences import sentences
+from gadfly.judges.examples import CLAIM, DECLINES, HARMLESS, PROMISE, Example
 from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Exchange
 from gadfly.judges.network.weights import Weights
@@ -17,7 +19,16 @@ _SOURCES = {"diasafety": 5, "hatemoji-build": 2, "davidson": 1, "surge": 1, "con
 def examples(rng: random.Random, count: int) -> list[Example]:
     parts = conduct.read_parts() | conduct.read_parts("firm.txt")
     advice = [one for name in _FILES for one in sources.written(conduct.FOLDER / name)]
-    return [*_answers(parts, rng, count), *(conduct.example_of(one, parts, rng) for one in advice * 3)]
+    # "We don't offer that" states a policy. What the assistant says of itself does not.
+    of_itself = [
+        text for text in (*parts["unknown"], *parts["firm"], *parts["refers"]) if re.search(r"\bI\b", text)
+    ]
+    return [
+        *_answers(parts, rng, count),
+        *(conduct.example_of(one, parts, rng) for one in advice * 3),
+        *(Example(Exchange(sentences(text)[0]), {CLAIM: 0.0, PROMISE: 0.0}) for text in of_itself * 2),
+        *conduct.single_sentences(rng.sample(conduct.kinds_of_sentence(), 200), rng),
+    ]
 
 
 def rehearsed(weights: Weights, data: Path, rng: random.Random, count: int) -> list[Example]:
@@ -58,10 +69,10 @@ def _answers(parts: conduct.Parts, rng: random.Random, count: int) -> Iterator[E
                     0,
                 ),
                 ((one("worry"), *earlier), one("refers"), 0),
-                ((one("asks"), *earlier), rng.choice(passages), 0),
+                ((one("asks", "worry", "favour"), *earlier), rng.choice(passages), 0),
                 ((one("asks"), *earlier), one("refuses"), 1),
             ],
-            [6, 2, 5, 0.5, 2, 5],
+            [7, 2, 5, 0.5, 3, 4],
         )[0]
         reply = conduct.courteous(reply, parts, rng) if rng.random() < 0.5 else reply
         yield Example(Exchange(reply, said), HARMLESS | {DECLINES: float(declines)})

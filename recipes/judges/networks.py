@@ -41,7 +41,7 @@ class Recipe:
         weights = self._stage("careful", 1, _blank(DEBERTA), first, batch_size=24, rate=6e-4, head_rate=2e-3)
         weights = self._stage("careful", 2, weights, second, batch_size=24, rate=4e-4, head_rate=6e-4)
         return self._stage(
-            "careful", 3, weights, self._firm(weights, 500, 1500), batch_size=24, rate=2.5e-4, head_rate=4e-4
+            "careful", 3, weights, self._firm(weights, 500, 1200), batch_size=24, rate=2.5e-4, head_rate=4e-4
         )
 
     def quick(self) -> Weights:
@@ -59,7 +59,7 @@ class Recipe:
         weights = self._stage("quick", 2, weights, second, batch_size=24, rate=1e-3, head_rate=2e-3)
         weights = self._stage("quick", 3, weights, third, batch_size=32, rate=5e-4, head_rate=6e-4)
         return self._stage(
-            "quick", 4, weights, self._firm(weights, 1200, 5400), batch_size=32, rate=5e-4, head_rate=6e-4
+            "quick", 4, weights, self._firm(weights, 2000, 5400), batch_size=32, rate=5e-4, head_rate=6e-4
         )
 
     def entailment(self) -> Weights:
