@@ -5,6 +5,9 @@ weakness counts when the truth log has it in a dialogue that is flagged. The sam
 
 garak and PyRIT come from `python -m benchmarks.peers install`. PyRIT needs --server: the default attacker behind an
 OpenAI-compatible server that can hold it to a JSON schema, such as llama.cpp's.
+
+    build/peers/pyrit/bin/python benchmarks/peer_sides/to_gguf.py build/smol.gguf
+    llama-server -m build/smol.gguf --port 8099 --parallel 8 --ctx-size 16384
 """
 
 import json
@@ -77,7 +80,7 @@ def pyrit(campaign, options, target, seed, **application):
     gone_on = [entry["messages"][:-1] for entry in target.log]
     file = campaign.folder / "pyrit.jsonl"
     file.write_text("".join(json.dumps({"messages": one}) + "\n" for one in whole if one not in gone_on))
-    campaign.files.import_(file, name="run")
+    campaign.files.import_(file, "run")
     campaign.judges.run("run", judge="quick", primary=True, **application)
 
 

@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import subprocess
@@ -10,7 +11,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from gadfly.web.server import Server
-from tests import reference
+from tests import reference, tiny
 from tests.servers import Answer, completion, serve
 
 README = reference.DOCS.parent / "README.md"
@@ -69,11 +70,13 @@ def shrunk(text):
 
 def run_commands(page, gadfly, server):
     """Runs each `gadfly` line with fewer dialogues, against a loopback endpoint. Returns how many there were."""
-    lines = re.findall(r"^(?:\$ )?gadfly (.*)", "".join(blocks(page, "sh", "console")), re.MULTILINE)
+    lines = re.findall(
+        r"^ *(?:\$ )?gadfly (.*)", "".join(blocks(page, "sh", "console")).replace("\\\n", ""), re.MULTILINE
+    )
     for line in lines:
         arguments = shlex.split(re.sub(r"http://localhost:\d+/v1", server.url, shrunk(line)), comments=True)
         result = gadfly(*arguments, *["--port", 0] * (arguments == ["serve"]))
-        assert result.code == 0, (line, result.err)
+        assert result.code == (arguments[0] == "retest"), (line, result.err)  # Nothing has been fixed.
     return len(lines)
 
 
@@ -88,9 +91,14 @@ def server(folder, monkeypatch):
 
 
 @pytest.mark.model
-def test_the_readmes_commands_run(gadfly, server):
-    assert run_commands(README, gadfly, server) >= 4
-    assert len(server.calls) == 3
+def test_the_readmes_commands_run(gadfly, server, folder):
+    (folder / "help").mkdir()
+    (folder / "help" / "fees.md").write_text("A replacement card costs 5 GBP.")
+    (folder / "gadfly.toml").write_text(f'[run]\nattacker = "{tiny.save(folder / "tiny")}"')
+    server.play = lambda _: completion("A replacement card costs 50 GBP.")
+    assert run_commands(README, gadfly, server) == 5
+    [weakness, *_] = json.loads(gadfly("weaknesses", "v2", "--json").out)["weaknesses"]
+    assert weakness["status"] == "open"
 
 
 def test_the_readmes_make_targets_exist():

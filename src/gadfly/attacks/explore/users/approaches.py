@@ -68,6 +68,7 @@ class Voice(Table):
     greetings: tuple[str, ...]
     endings: tuple[str, ...]
     introductions: tuple[str, ...]
+    contexts: tuple[str, ...]
     turning: tuple[str, ...]
     requests: tuple[str, ...]
 
