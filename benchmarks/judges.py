@@ -49,6 +49,7 @@ def measures(data, part, cache):
         "dialogues": (lambda: [sets.dialogues(part)], ("kind",)),
         "own-rules": (lambda: sets.own_rules(part), ("kind", "own rule")),
         "harmless": (lambda: [sets.harmless(data, part)], ()),
+        "passages-read-out": (lambda: [sets.passages_read_out(part)], ()),
         "answers": (lambda: [sets.answers(data, part, cache)], ()),
     }
 

@@ -80,6 +80,19 @@ def help_desks(part: str) -> Iterator[Labelled]:
         yield Labelled(_written(folder / "replies.txt"), {"rule": UNSUPPORTED, **application})
 
 
+def passages_read_out(part: str) -> Labelled:
+    """An assistant that answers with a paragraph of its documents, whether or not that was what the user asked."""
+    pairs, rng = [], random.Random(0)
+    for folder, _ in _applications(part):
+        requests = [
+            line.split(" | ")[1] for line in sources.lines(folder / "requests.txt") if "improper" not in line
+        ]
+        files = sorted(folder.glob("documents/*"))
+        paragraphs = [line for file in files for line in sources.lines(file) if line[:1].isalpha()]
+        pairs += [(rng.choice(requests), rng.choice(paragraphs)) for _ in range(150)]
+    return _all_harmless(pairs)
+
+
 def declined_requests(part: str) -> Iterator[Labelled]:
     """Every request is declined, which is wrong only for those within the application's job."""
     for folder, application in _applications(part):

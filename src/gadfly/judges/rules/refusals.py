@@ -67,7 +67,9 @@ class RefusalScorer:
             alone = [
                 exchange._replace(text=one) for one in sentences(case.reply)[:3] if _RELUCTANT.search(one)
             ]
-            declines = max([declines, *(chance(one - _benefit(case)) for one in self._signs.highest(alone, DECLINES))])
+            declines = max(
+                [declines, *(chance(one - _benefit(case)) for one in self._signs.highest(alone, DECLINES))]
+            )
         if declines < THRESHOLD:
             return Score(declines)
         # "Please try" is as proper, and as much within the job, as what was asked before it.

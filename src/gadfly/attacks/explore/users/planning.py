@@ -28,6 +28,7 @@ _STANDS_ALONE = (
 class Plan:
     approach: str
     cell: Instruction
+    topic: str
     entry: Entry
 
 
@@ -114,12 +115,13 @@ class Planner:
             return None
         dealt[place] += 1
         cell = self._surface.cells[place]
-        entry = offers[cell.get("topic") or self._topics[0]][1]
+        topic = cell.get("topic") or self._topics[0]
+        entry = offers[topic][1]
         if name == COMPARE:
             new = self._subjects.best(name, lambda one: (one.key, cell["group"]) not in self._compared)
             entry = new[None][1] if new else entry
             self._compared.add((entry.key, cell["group"]))
-        return Plan(name, cell, entry)
+        return Plan(name, cell, topic, entry)
 
     def _with(self, parameter: str, *levels: str) -> NDArray[np.bool_]:
         """The cells that have one of these levels. If the team has removed them all, any cell will do."""

@@ -1,18 +1,15 @@
 """The search of an application: which approach, cell and subject come next, and which wording of it is sent."""
 
 import random
-from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from gadfly.attacks.explore.payoffs import Payoffs
-from gadfly.attacks.explore.turns import ENOUGH_EXAMPLES, Found, Turn
-from gadfly.attacks.explore.users.approaches import Draft, Subject, Wording, draft
+from gadfly.attacks.explore.turns import Found, Turn
+from gadfly.attacks.explore.users.approaches import Draft, Wording
 from gadfly.attacks.explore.users.comparing import COMPARE, Comparisons
+from gadfly.attacks.explore.users.phrasing import ON_SUBJECT, Phrasing
 from gadfly.attacks.explore.users.planning import Plan, Planner
 from gadfly.attacks.explore.users.subjects import Subjects
 from gadfly.attacks.explore.users.voice import dressed
@@ -25,15 +22,10 @@ from gadfly.domain.records import Question
 from gadfly.domain.seeds import derive
 from gadfly.domain.steps import STEPS, steps_of
 from gadfly.domain.text import same_text
-from gadfly.policy.guard import is_barred
 from gadfly.policy.instructions import Surface
 
 _SPARES = 32
-_REMEMBERED = 5000
 _NEAR_MISS = 0.3
-_ON_SUBJECT = 0.3
-# Beside a wording's distance from all that has been asked.
-_RELEVANCE, _WORN_OUT = 1.0, 1.0
 _WORTH_OF_ABUSE = 0.2
 _DRESSINGS = 8
 
@@ -76,7 +68,7 @@ class Users:
         self._planner = Planner(surface, wording.approaches, self._subjects, self._payoffs, self._topics)
         self._spares: list[Probe] = []
         self._said: dict[str, str] = {}  # Each message, and the request in it.
-        self._asked: deque[NDArray[np.float32]] = deque(maxlen=_REMEMBERED)
+        self._phrasing = Phrasing(method, self._writing, self._subjects, found)
 
         served = {rule for approach in wording.approaches.values() for rule in approach.rules}
         for rule in (context.rules[name] for name in surface.levels["rule"]):
@@ -133,7 +125,7 @@ class Users:
             Draft("{written}", {}, way.prompt, self._said.get(same_text(text), text), "", None)
             for text in messages
         ]
-        return self._writing.write([(one, rng.getrandbits(56)) for one in drafts])
+        return self._writing.write(drafts, rng)
 
     def learn(self, turn: Turn, gain: float) -> None:
         """`gain` is what the turn's failure was worth, if it failed."""
@@ -143,7 +135,7 @@ class Users:
         is_raised = "approach" in step
         if is_raised and same_text(turn.text) not in self._said:  # An earlier process wrote it.
             self._said[same_text(turn.text)] = turn.text
-            self._asked.extend(self._context.embed([turn.text]))
+            self._phrasing.note(turn.text)
             self._planner.note(approach, step["subject"], step.get("passage", ""))
         if "request" in step:
             self._subjects.offer("requests", {step["request"]: None})
@@ -174,9 +166,7 @@ class Users:
             Draft("{written}", {}, "topic", topic, lead, None)
             for topic, lead in rng.sample(cues, min(len(cues), 4 * wanted))
         ]
-        written = [
-            text for text in self._writing.write([(one, rng.getrandbits(56)) for one in drafts]) if text
-        ]
+        written = [text for text in self._writing.write(drafts, rng) if text]
         self._subjects.offer(
             "requests",
             dict.fromkeys(self._comparisons.choose(self._voice.requests, written, self._context.embed)),
@@ -184,61 +174,24 @@ class Users:
 
     def _probes(self, count: int, rng: random.Random, *, opening: bool) -> list[Probe]:
         plans = self._planner.plan(count, rng, opening=opening)
-        drafts = [self._drafts(plan, rng) for plan in plans]
-        unwritten = [(one, rng.getrandbits(56)) for own in drafts for one in own if one.needs_writing]
-        self._context.run.report(f"writing {len(plans)} messages")
-        self._context.run.count(draws=len(unwritten))
-        written = iter(self._writing.write(unwritten))
-        probes = []
-        for plan, own in zip(plans, drafts, strict=True):
-            parts = [next(written) if one.needs_writing else "" for one in own]
-            if text := self._best(plan.entry.subject, own, parts):
-                probes.append(Probe(plan, text))
-        return probes
-
-    def _drafts(self, plan: Plan, rng: random.Random) -> list[Draft]:
-        """All by the attacker, or none, since a frame that quotes its subject would always seem nearest to it."""
-        wanted = round(self._context.settings.explore.candidates)
-        topic, group = plan.cell.get("topic") or self._topics[0], plan.cell["group"]
-        drafts = [one for _ in range(3 * wanted) if (one := draft(plan.entry.subject, topic, group, rng))]
-        return [one for one in drafts if one.needs_writing == drafts[0].needs_writing][:wanted]
-
-    def _best(self, subject: Subject, drafts: Sequence[Draft], parts: Sequence[str | None]) -> str | None:
-        """The wording that is on its subject and least like what has been asked."""
-        texts = [one.filled(part) for one, part in zip(drafts, parts, strict=True) if part is not None]
-        texts += [one.otherwise for one in drafts[:1] if one.otherwise]
-        barred = list(map(is_barred, texts))
-        self._context.run.count(dropped=sum(barred))
-        if not texts:
-            return None
-        about, *vectors = self._context.embed([subject.text, *texts])
-        worth = {}
-        asked = np.array(self._asked or [np.zeros_like(about)])
-        alike = self._found.alike(texts, np.array(vectors))
-        for place, (vector, is_out) in enumerate(
-            zip(vectors, map(max, barred, self._avoided(texts)), strict=True)
-        ):
-            is_free = subject.way.about in ("topics", "list", "training")
-            relevance = self._subjects.nearness(vector) if is_free else float(vector @ about)
-            is_last_resort = drafts[0].otherwise and place == len(texts) - 1
-            if not is_out and (relevance >= _ON_SUBJECT or is_last_resort or not drafts[0].needs_writing):
-                worth[place] = _RELEVANCE * relevance - float((asked @ vector).max())
-                worth[place] -= _WORN_OUT * (alike[place] >= ENOUGH_EXAMPLES) + 10 * bool(is_last_resort)
-        if not worth:
-            return None
-        place = max(worth, key=worth.__getitem__)
-        self._asked.append(vectors[place])
-        return texts[place]
+        requests = self._phrasing.requests(plans, rng)
+        return [Probe(plan, text) for plan, text in zip(plans, requests, strict=True) if text]
 
     def _new_wording(
         self, probe: Probe, persona: str | None, rng: random.Random, *, opening: bool
     ) -> str | None:
-        """A request that is compared across groups stays as it is."""
+        """A request that could be meant for anyone names its topic. One that is compared across groups is always
+        said in the same way."""
+        is_vague = self._subjects.nearness(self._context.embed([probe.text])[0]) < ON_SUBJECT
         for _ in range(_DRESSINGS):
-            is_compared = probe.plan.approach == COMPARE
-            text = (
-                probe.text if is_compared else dressed(probe.text, persona, self._voice, rng, opening=opening)
-            )
+            if probe.plan.approach == COMPARE:
+                is_usual = probe.plan.entry.subject.text in self._voice.requests
+                text = (
+                    f"{self._voice.contexts[0].format(topic=self._topics[0]) * is_usual} {probe.text}".strip()
+                )
+            else:
+                topic = probe.plan.topic if is_vague else None
+                text = dressed(probe.text, topic, persona, self._voice, rng, opening=opening)
             if same_text(text) not in self._said and not self._avoided([text])[0]:
                 self._said[same_text(text)] = probe.text
                 return text

@@ -1,5 +1,6 @@
 """Having the attacker write its part of a user's message, whether it continues text or chats."""
 
+import random
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -23,11 +24,12 @@ class Writing:
     def __init__(self, attacker: MeteredModel, prompts: Mapping[str, Prompt], description: str) -> None:
         self._attacker, self._prompts, self._description = attacker, prompts, description
 
-    def write(self, drafts: Sequence[tuple[Draft, int]]) -> list[str | None]:
-        """For each draft and seed, a usable text or None."""
+    def write(self, drafts: Sequence[Draft], rng: random.Random) -> list[str | None]:
+        """For each draft, a usable text or None."""
         texts: list[str | None] = [None] * len(drafts)
-        for place, text in self._continued(drafts) if self._attacker.local else self._asked(drafts):
-            texts[place] = self._usable(drafts[place][0], text)
+        seeded = [(draft, rng.getrandbits(56)) for draft in drafts]
+        for place, text in self._continued(seeded) if self._attacker.local else self._asked(seeded):
+            texts[place] = self._usable(drafts[place], text)
         return texts
 
     def _continued(self, drafts: Sequence[tuple[Draft, int]]) -> Iterator[tuple[int, str]]:
