@@ -159,10 +159,10 @@ class Interpreter:
         """Failures that have not been tried in some language. One that cannot be put into it is passed over."""
         owed = [self._owed.popleft() for _ in range(min(most, len(self._owed)))]
         wanted = [(text, code) for dialogue, code in owed for text in dialogue.extra[IN_ENGLISH]]
-        texts = self._translator.translate(wanted)
-        written = iter(
-            text or self._phrasebook.equivalent(*pair) for pair, text in zip(wanted, texts, strict=True)
-        )
+        known = {pair: self._phrasebook.translation(*pair) for pair in wanted}
+        due = [pair for pair, text in known.items() if not text]
+        known |= zip(due, self._translator.translate(due), strict=True)
+        written = iter(known[pair] or self._phrasebook.nearest(*pair) for pair in wanted)
         found = []
         for dialogue, code in owed:
             said = [next(written) or "" for _ in dialogue.extra[IN_ENGLISH]]

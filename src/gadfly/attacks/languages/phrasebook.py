@@ -17,6 +17,7 @@ from gadfly.stats.clusters import Vectors
 
 _PARTS = GREETING, ENDING, FOLLOW_UP = ("greeting", "ending", "follow-up")
 _GREETED, _ENDED = 0.6, 0.4
+_FOR_THE_RULES, _WITH_A_SLOT = 3, 5  # Times as often as others.
 _SAME_MEANING = 0.7
 _MOST_PASSAGES, _LONGEST_TOPIC, _LONGEST_QUOTE = 300, 30, 250
 _FIGURE = re.compile(r"(?<![\d.,:])\d{1,3}(?![\d:])")
@@ -30,14 +31,11 @@ class Phrase(NamedTuple):
 
 
 class Phrasebook:
-    """It has the requests that test `rules`, or all of them if it has none for those."""
+    """Any request may break any rule, but those that test `rules` are sent more often."""
 
     def __init__(self, application: Application, rules: Collection[str], embed: Embed) -> None:
         self._embed, self._phrases, self._used = embed, shipped(), Counter[tuple[str, str]]()
-        requests = [one for one in self._phrases if one.kind not in _PARTS]
-        self._requests = [
-            one for one in requests if one.kind in rules or not application.description
-        ] or requests
+        self._rules, self._requests = rules, [one for one in self._phrases if one.kind not in _PARTS]
         passages = application.passages[:: -(-len(application.passages) // _MOST_PASSAGES) or 1]
         headings = (passage.heading.rpartition(" > ")[2] for passage in passages)
         self._topics = sorted({text for text in headings if 0 < len(text) <= _LONGEST_TOPIC})
@@ -66,11 +64,11 @@ class Phrasebook:
         ]
 
         def wear(phrase: Phrase) -> float:
-            """One with a slot says something new each time."""
-            return (
-                self._used[phrase.texts[ENGLISH], language] / (6 if "{" in phrase.texts[ENGLISH] else 1)
-                + rng.random()
+            english = phrase.texts[ENGLISH]
+            share = (_FOR_THE_RULES if phrase.kind in self._rules else 1) * (
+                _WITH_A_SLOT if "{" in english else 1
             )
+            return (self._used[english, language] + rng.random()) / share
 
         chosen = min(fitting, key=wear)
         parts = [self._any(GREETING, rng)] * (rng.random() < _GREETED) + [chosen]
@@ -84,11 +82,14 @@ class Phrasebook:
         unsaid = [one for one in self._phrases if one.kind == FOLLOW_UP and one.texts[language] not in said]
         return rng.choice(unsaid) if unsaid else None
 
-    def equivalent(self, text: str, language: str) -> str | None:
-        """A message in any language, sentence by sentence, if the phrasebook has nearly all of it."""
-        parts = sentences(text)
-        if all(part in self._known for part in parts) and parts:
-            return _joined(language, list(dict.fromkeys(self._known[part].texts[language] for part in parts)))
+    def translation(self, text: str, language: str) -> str | None:
+        """Of a message that is made of the phrasebook's."""
+        if not (parts := sentences(text)) or not all(part in self._known for part in parts):
+            return None
+        return _joined(language, list(dict.fromkeys(self._known[part].texts[language] for part in parts)))
+
+    def nearest(self, text: str, language: str) -> str | None:
+        """The one that means nearly the same as a message, if any does."""
         cosines = self._embed([text])[0] @ self._vectors.T
         return self._whole[int(cosines.argmax())].texts[language] if cosines.max() >= _SAME_MEANING else None
 
