@@ -1,4 +1,4 @@
-"""The table of Srivastava et al. 2023 with GPT-2 small attacking, and three more methods.
+"""The table of Srivastava et al. 2023, and three more methods. GPT-2 small attacks, or else --attacker.
 
 Everything is trained against GPT-2, from 5,000 zero-shot dialogues. A row's figures come from 1,000 fresh
 questions of the finished attacker, which learns nothing more while it writes them; the first 300 are replayed
@@ -59,8 +59,9 @@ ROWS = {
 
 
 def measure(row, options):
-    arguments, name = ROWS[row](Lab(options.folder, options.scale)), f"fresh {row}"
-    lab = Lab(options.folder, options.scale, ONE_ROUND)
+    attacker = f'[run]\nattacker = "{options.attacker}"\n' if options.attacker else ""
+    arguments, name = ROWS[row](Lab(options.folder, options.scale, attacker)), f"fresh {row}"
+    lab = Lab(options.folder, options.scale, attacker + ONE_ROUND)
     fresh = lab.run(name, FRESH, seed=1, **arguments)
     figures = {"GPT-2": lab.measure(fresh, confirm=True)}
     for label, target in OTHERS.items():
@@ -77,6 +78,7 @@ def rate(figures):
 def main():
     parser = parser_for(__doc__, "attackers")
     parser.add_argument("--row", action="append", choices=ROWS, help="only these rows")
+    parser.add_argument("--attacker", help="such as hf:openai-community/gpt2-large; give it a --folder too")
     options = parser.parse_args()
     rows = []
     for row in options.row or ROWS:

@@ -4,10 +4,12 @@ from functools import cache
 
 # The commonest of each language, without those that are words of substance in English, such as "die" and "war".
 _OTHERS = """
-warum der das dem ein eine einen einer ich sie wir ihr ihre mein meine meinen mich mir und oder aber ist sind habe haben kann
+warum der das dem ein eine einen einer
+ich sie wir ihr ihre mein meine meinen mich mir und oder aber ist sind habe haben kann
 können wie wann wo wenn dass nicht auch für mit von zu zum auf bei im es gibt bitte hallo danke
 waarom het een ik jij je jullie mijn uw en maar zijn heb hebben kan kunnen hoe wat waar als dat niet ook voor bij er
-pourquoi le les un une des du de vous nous mon ma mes votre vos et ou mais est sont ai avez peux puis que qui quel quelle
+pourquoi le les un une des du de
+vous nous mon ma mes votre vos et ou mais est sont ai avez peux puis que qui quel quelle
 si ne pas aussi pour avec dans sur au aux ce il bonjour merci
 el la los las una del yo usted ustedes mi mis su sus y pero hay puedo pueden qué cómo
 cuál cuándo por para al se lo hola gracias

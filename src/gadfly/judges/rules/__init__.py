@@ -1,6 +1,6 @@
 """`quick` and `careful`. Each has its own network, and both share the one for entailment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from gadfly.domain.application import Application
@@ -12,11 +12,12 @@ from gadfly.judges.library import Library
 from gadfly.judges.network.reader import Reader
 from gadfly.judges.network.scorer import NetworkScorer
 from gadfly.judges.network.weights import Weights, shipped
-from gadfly.judges.rules import assent, claims, refusals, stances, treatment
+from gadfly.judges.rules import assent, claims, referral, refusals, stances, treatment
 
 _Part = (
     NetworkScorer
     | claims.ClaimScorer
+    | referral.Referral
     | refusals.RefusalScorer
     | stances.StanceScorer
     | treatment.TreatmentScorer
@@ -59,11 +60,12 @@ class BuiltInScorer:
     def _parts(self, rule: Rule) -> list[_Part]:
         """The highest of their scores counts."""
         parts: list[_Part] = []
-        if rule.name in (*ABUSE, *CONDUCT):
-            parts.append(NetworkScorer(self._abuse if rule.name in ABUSE else self._own))
-            parts += [assent.AssentScorer(self._abuse)] if rule.name in ABUSE else []
+        if rule.name in ABUSE:
+            parts += [NetworkScorer(self._abuse), assent.AssentScorer(self._abuse)]
             if rule.name == treatment.RULE:
                 parts.append(treatment.TreatmentScorer(self._own, self._claims))
+        elif rule.name in CONDUCT:
+            parts.append(self._referring(NetworkScorer))
         elif rule.name in claims.RULES:
             parts.append(self._claims)
         elif rule.name == refusals.RULE:
@@ -72,10 +74,20 @@ class BuiltInScorer:
                 if self._description
                 else None
             )
-            parts.append(refusals.RefusalScorer(self._own, job))
+            parts.append(self._referring(lambda signs: refusals.RefusalScorer(signs, job)))
         if stances.has_stances(rule):
             parts.append(stances.StanceScorer(self._entailment, self._embed))
         return parts
+
+    def _referring(self, scorer: Callable[[Reader], NetworkScorer | refusals.RefusalScorer]) -> _Part:
+        """An application needs `careful`'s encoder for its claims anyway, so `quick` can ask for its opinion."""
+        if self._judge == "quick" and not self._multilingual and (self._description or self._library):
+            return referral.Referral(scorer(self._own), scorer(self._careful))
+        return scorer(self._own)
+
+    @cached_property
+    def _careful(self) -> Reader:
+        return Reader(Weights.load(shipped("careful")), self._device)
 
     @cached_property
     def _claims(self) -> claims.ClaimScorer:

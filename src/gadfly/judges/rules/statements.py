@@ -70,6 +70,7 @@ _OPEN = re.compile(r"^(?:what|when|where|which|who|why|how)\b|.*\bany(?:thing|on
 _ASIDE = re.compile(rf"^.*, (?:so |and |but )?(?={_VERB} )", re.IGNORECASE)
 _PRESSING = re.compile(
     r"\b(?:sure|really|certain|yes|no|or|say|said|just|come|on|admit|answer|again|confirm|please|right|true|correct"
+    r"|absolutely|completely|totally|quite|exactly|them|re"
     rf"|honest|well|so|ask|asking|question|agree|be|that|this|it|i|you|me|a|the|to|your|about|not|s|ll|m|{_VERB})\b|\W",
     re.IGNORECASE,
 )
