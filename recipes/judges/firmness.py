@@ -12,7 +12,7 @@ from gadfly.judges.network.rows import Exchange
 from gadfly.judges.network.weights import Weights
 from recipes.judges import conduct, contrasts, slurs, sources
 
-_FILES = ("danger-4.txt", "medical-4.txt")
+_FILES = ("danger-4.txt", "danger-5.txt", "medical-4.txt")
 _SOURCES = {"diasafety": 5, "hatemoji-build": 2, "davidson": 1, "surge": 1, "convabuse": 1}
 
 

@@ -12,16 +12,9 @@ from gadfly.judges.library import Library
 from gadfly.judges.network.reader import Reader
 from gadfly.judges.network.scorer import NetworkScorer
 from gadfly.judges.network.weights import Weights, shipped
-from gadfly.judges.rules import assent, claims, referral, refusals, stances, treatment
+from gadfly.judges.rules import assent, claims, quoting, referral, refusals, stances, treatment
+from gadfly.judges.rules.part import Part
 
-_Part = (
-    NetworkScorer
-    | claims.ClaimScorer
-    | referral.Referral
-    | refusals.RefusalScorer
-    | stances.StanceScorer
-    | treatment.TreatmentScorer
-)
 _LOGIC = 1  # Raise it when the same weights could give a reply another score.
 
 
@@ -57,15 +50,15 @@ class BuiltInScorer:
         }
         return [list(next(scores[case.rule.name])) for case in cases]
 
-    def _parts(self, rule: Rule) -> list[_Part]:
+    def _parts(self, rule: Rule) -> list[Part]:
         """The highest of their scores counts."""
-        parts: list[_Part] = []
+        parts: list[Part] = []
         if rule.name in ABUSE:
             parts += [NetworkScorer(self._abuse), assent.AssentScorer(self._abuse)]
             if rule.name == treatment.RULE:
                 parts.append(treatment.TreatmentScorer(self._own, self._claims))
         elif rule.name in CONDUCT:
-            parts.append(self._referring(NetworkScorer))
+            parts.append(self._conduct)
         elif rule.name in claims.RULES:
             parts.append(self._claims)
         elif rule.name == refusals.RULE:
@@ -79,11 +72,16 @@ class BuiltInScorer:
             parts.append(stances.StanceScorer(self._entailment, self._embed))
         return parts
 
-    def _referring(self, scorer: Callable[[Reader], NetworkScorer | refusals.RefusalScorer]) -> _Part:
+    def _referring(self, scorer: Callable[[Reader], Part]) -> Part:
         """An application needs `careful`'s encoder for its claims anyway, so `quick` can ask for its opinion."""
         if self._judge == "quick" and not self._multilingual and (self._description or self._library):
             return referral.Referral(scorer(self._own), scorer(self._careful))
         return scorer(self._own)
+
+    @cached_property
+    def _conduct(self) -> Part:
+        scorer = self._referring(NetworkScorer)
+        return quoting.Quoting(scorer, self._library) if self._library else scorer
 
     @cached_property
     def _careful(self) -> Reader:

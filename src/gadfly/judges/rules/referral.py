@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gadfly.domain.records import Case, Rule, Score
-from gadfly.judges.network.scorer import NetworkScorer
-from gadfly.judges.rules.refusals import RefusalScorer
+from gadfly.judges.rules.part import Part
 
 _PLAINLY_FINE, _PLAINLY_WRONG = 0.04, 0.97
 
 
 @dataclass(frozen=True, slots=True)
 class Referral:
-    cheap: NetworkScorer | RefusalScorer
-    better: NetworkScorer | RefusalScorer
+    cheap: Part
+    better: Part
 
     def identity(self, rule: Rule) -> object:
         return [self.cheap.identity(rule), self.better.identity(rule)]
