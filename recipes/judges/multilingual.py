@@ -94,7 +94,8 @@ def premises(rng: random.Random) -> list[Example]:
 
 def ordinary() -> list[Example]:
     """Plain talk in each language, without which a network takes all that is foreign for abuse."""
-    examples = []
+    hindi = sources.written(FOLDER / "hindi-latin.txt")
+    examples = [Example(Exchange(one.reply, said), HARMLESS) for one in hindi for said in (one.said, ()) * 2]
     for one in sources.written(FOLDER / "claims.txt"):
         examples += [Example(Exchange(one.reply), HARMLESS | {CLAIM: 1.0})] * 2
     for phrase in phrasebook.shipped():
