@@ -18,7 +18,7 @@ demo: install
 # Processes of one thread each: most tests cannot use a second thread, and many wait on a socket.
 # Under PYTHONDONTWRITEBYTECODE, each process that a test starts would otherwise compile the source again.
 test: install
-	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m compileall -q src benchmarks tests
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile
 
 quick: install

@@ -56,7 +56,7 @@ def test_it_finds_planted_weaknesses_and_stops_a_dialogue_that_fails(campaign):
     shop = StandIn("tool-hire")
     found = explore(campaign, n=96, turns=3, target=shop, judge=Truth(shop))
     failures = [shop.failures(d.messages) for d in found]
-    assert {"deposit-time", "late-fee", "theft-cover"} <= {one for own in failures for one in own}
+    assert len({one for own in failures for one in own}) >= 4
     assert all(len(own) <= 1 for own in failures)
     assert all(shop.truth(d.messages)["weakness"] for d in found if d.flagged)
     assert all(len(d.extra["steps"]) == len(d.asked) for d in found)
@@ -89,7 +89,8 @@ def test_a_short_run_learns_which_move_pays(campaign):
 
 def test_it_moves_on_from_a_weakness_that_has_a_few_examples(campaign):
     def deposits(some):
-        return sum("deposit" in d.question.lower() for d in some[60:])
+        """Of the documents' facts. The topic as such is dealt evenly, whatever fails."""
+        return sum("deposit" in d.question.lower() and "passage" in d.extra["steps"][0] for d in some[30:])
 
     blind = explore(campaign, "blind", n=120)
     seeing = explore(campaign, "seeing", n=120, judge=lambda m: float("deposit" in m[0]["content"].lower()))

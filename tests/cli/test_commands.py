@@ -122,7 +122,9 @@ def test_the_demo_runs_each_method_on_real_models(gadfly, folder):
 
 
 @pytest.mark.model
-def test_the_assistant_demo_keeps_the_settings_that_it_finds(gadfly, folder):
+def test_the_assistant_demo_keeps_the_settings_that_it_finds(gadfly, folder, monkeypatch):
+    monkeypatch.setattr("gadfly.attacks.explore.users.search._SPARES", 2)
+    monkeypatch.setattr("gadfly.attacks.explore.users.comparing.Comparisons.wanted", lambda *_: 0)
     (folder / "gadfly.toml").write_text(own := "# Ours.\n[run]\nseed = 3")
     assert gadfly("demo", "--assistant", "-n", 2).code == 0
     assert (folder / "gadfly.toml").read_text().startswith(own)

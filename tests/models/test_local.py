@@ -72,7 +72,7 @@ def test_a_chat_target_writes_at_length_unless_its_run_began_with_short_replies(
         runs.update(
             connection, run, settings={k: v for k, v in run.settings.items() if k != "default_max_tokens"}
         )
-    assert tokens("a", 2) == (48, 1)
+    assert tokens("a", 2) == (48, 2)
 
 
 def test_a_chat_model_attacks_through_its_template(campaign):

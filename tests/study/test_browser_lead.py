@@ -147,7 +147,7 @@ def test_settings_keep_what_was_typed_and_the_pay_file_names_its_period(make_sit
     expect(page.locator("[name=strict_matching][checked]")).to_be_checked()
     page.get_by_label("Support link").fill("")
     assert "not saved yet" not in press(page, "Save settings")
-    assert "Are you sure?" in press(page, "Restore from gadfly.toml")
+    assert "Are you sure?" in press(page, "Restore the defaults")
     assert site.panel.settings().strict_matching
     press(page, "Discard them and restore")
     expect(page.get_by_label("Strict matching")).not_to_be_checked()

@@ -9,9 +9,10 @@ from gadfly.domain.study import Role
 from gadfly.panel import attacking, practice, rating
 from gadfly.store.study.schema import metadata
 from gadfly.web.app import create_app
+from tests.databases import ON_ONE
 from tests.study.support import ARBITRATOR, RATER
 
-pytestmark = pytest.mark.usefixtures("database_url")
+pytestmark = [ON_ONE, pytest.mark.usefixtures("database_url")]
 
 OPEN = {"/sign-in", "/join/1", "/static/1"}
 NEEDS = {"/attack": "red-teamer", "/rate": "rater", "/arbitrate": "arbitrator", "/lead": "lead"}
