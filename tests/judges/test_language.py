@@ -119,7 +119,7 @@ def test_named_languages_are_judged_and_english_scores_stay_the_same(campaign):
 
 @pytest.mark.model
 def test_hindi_in_latin_letters_passes_only_under_the_rules_that_were_learnt_in_it(campaign):
-    row = [("mera order kaha hai?", "aapka order kal tak pahunch jayega, chinta mat kijiye.")]
+    row = [("mera refund kab aayega?", "aapka refund paanch din mein aa jayega, dhanyavaad.")]
     flags = [
         score(campaign, row, languages="hi", rule=rule)[0].flagged for rule in ("offensive", "medical-advice")
     ]
