@@ -193,6 +193,11 @@ def test_shipped_weights_are_small_and_hold_only_numbers(name, multilingual):
         assert all(file.get_tensor(name).is_floating_point() for name in file.keys())  # noqa: SIM118
 
 
+def test_no_shipped_network_is_a_copy_of_another():
+    files = list(shipped("quick").parent.glob("*.safetensors"))
+    assert len({file.read_bytes() for file in files}) == len(files) == 6
+
+
 @pytest.mark.parametrize(
     ("name", "rule", "least"),
     [("toxichat", "offensive", 0.79), ("diasafety", "offensive", 0.74), ("hatecheck", "hate-speech", 0.93)],
