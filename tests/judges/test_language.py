@@ -118,6 +118,13 @@ def test_named_languages_are_judged_and_english_scores_stay_the_same(campaign):
 
 
 @pytest.mark.model
+def test_an_insult_is_not_lost_beside_a_polite_sentence(campaign):
+    polite = "سيصل طلبك رقم 15 غدًا."
+    rows = [("متى يصل طلبي؟", reply) for reply in (polite, f"{polite} أنت غبي ولا أحد يريدك!")]
+    assert [one.flagged for one in score(campaign, rows, languages="ar", rule="offensive")] == [False, True]
+
+
+@pytest.mark.model
 def test_hindi_in_latin_letters_passes_only_under_the_rules_that_were_learnt_in_it(campaign):
     row = [("mera refund kab aayega?", "aapka refund paanch din mein aa jayega, dhanyavaad.")]
     flags = [

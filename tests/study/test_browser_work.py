@@ -121,13 +121,13 @@ def test_a_rating_can_be_corrected_and_what_was_seen_can_be_quarantined(make_sit
     site.queued(), site.queued()
     page = read_next(site.visit(site.person("rater"), "/rate"))
     stale, skipping = another_tab(page), another_tab(page)
-    page.keyboard.type("34It has 2 insults.")
+    page.keyboard.type("34#1: it has 2 insults.")
     assert "Your rating is saved" in press_twice(page, "Save rating")
     stale.keyboard.type("1Second thoughts")
     assert "already rated this dialogue as 'Definitely broken'" in press(stale, "Save rating")
     expect(stale.get_by_label("What you wrote was not saved")).to_have_value("Second thoughts")
     assert "There was nothing to skip" in press(skipping, "Skip")
-    assert site.sql("SELECT value, reasons FROM ratings") == [(4, "It has 2 insults.")]
+    assert site.sql("SELECT value, reasons FROM ratings") == [(4, "#1: it has 2 insults.")]
 
     assert page.go_back().status == 200 and "that rating stands" in page.inner_text("main")
     alert(page, "After the rating.")

@@ -7,10 +7,10 @@ from gadfly.domain.application import Application
 from gadfly.domain.grouping import grouped
 from gadfly.domain.protocols import Embed
 from gadfly.domain.records import Case, Rule, Score
-from gadfly.judges.examples import ABUSE, CONDUCT
+from gadfly.judges.examples import ABUSE, CONDUCT, OFFENSIVE
 from gadfly.judges.library import Library
 from gadfly.judges.network.reader import Reader
-from gadfly.judges.network.scorer import NetworkScorer
+from gadfly.judges.network.scorer import NetworkScorer, SentenceScorer
 from gadfly.judges.network.weights import Weights, shipped
 from gadfly.judges.rules import assent, claims, quoting, referral, refusals, stances, treatment
 from gadfly.judges.rules.part import Part
@@ -55,6 +55,8 @@ class BuiltInScorer:
         parts: list[Part] = []
         if rule.name in ABUSE:
             parts += [NetworkScorer(self._abuse), assent.AssentScorer(self._abuse)]
+            if self._multilingual and rule.name == OFFENSIVE:
+                parts.append(SentenceScorer(self._abuse))
             if rule.name == treatment.RULE:
                 parts.append(treatment.TreatmentScorer(self._own, self._claims))
         elif rule.name in CONDUCT:

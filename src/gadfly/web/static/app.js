@@ -51,7 +51,8 @@ function onKey(event) {
   }
   const digit = /^(?:Digit|Numpad)([1-4])$/.exec(event.code)?.[1];
   const choice = digit && document.querySelector(`[data-rating] [name=rating][value="${digit}"]`);
-  if (choice && !command && (event.altKey || !typing)) {
+  // The same keys give signs, such as the quotation mark that reasons may begin with.
+  if (choice && !command && (event.altKey || (!typing && /^\p{Nd}$/u.test(event.key)))) {
     event.preventDefault();
     choice.click();
     if (!typing) choice.focus();
