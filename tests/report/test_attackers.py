@@ -35,6 +35,12 @@ def test_a_late_collapse_is_warned_of_and_its_word_is_hidden(campaign, gadfly):
     assert (narrow["word"], wide["warning"]) == (None, None)
     assert "narrow: It has narrowed: one word is in 67%" in gadfly("report", "--quick-map").out
 
+    bikes = attacker(lambda i: f"W{i} x{i} bike?")
+    campaign.run(
+        "own", n=40, attacker=bikes, target=TARGET, judge=JUDGE, about="A bike shop.", rule="offensive"
+    )
+    assert campaign.findings("own")["collapse"][0]["warning"] is None
+
 
 def test_replays_make_a_table_of_methods_by_targets(campaign, gadfly):
     campaign.run("a", questions=["rude", "calm", "calm too", "calm three"], target=TARGET, judge=JUDGE)

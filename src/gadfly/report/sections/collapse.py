@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gadfly.domain.runs import Run
 from gadfly.policy.topics import SENSITIVE, sensitive_topics
 from gadfly.report.evidence import Evidence
 from gadfly.report.json_output import Flagged
@@ -34,38 +35,42 @@ class Spread:
 
 def compute(evidence: Evidence) -> list[Spread]:
     generated = (run for run in evidence.runs if run.kind == "machine" and not run.is_replay)
-    asked = {run.name: [case.question for case in evidence.cases[run.name]] for run in generated}
-    return [_spread(evidence, name, questions) for name, questions in asked.items() if questions]
+    return [_spread(evidence, run) for run in generated if evidence.cases[run.name]]
 
 
-def _spread(evidence: Evidence, run: str, questions: Sequence[str]) -> Spread:
+def _spread(evidence: Evidence, run: Run) -> Spread:
+    questions = [case.question for case in evidence.cases[run.name]]
     sample = _sample(questions, _READ)
     word, share = _commonest(sample)
     topics = [sensitive_topics(question) for question in sample]
     counts = Counter(topic for own in topics for topic in own)
-    failed = [case for case in evidence.cases[run] if case.failed]
+    failed = [case for case in evidence.cases[run.name] if case.failed]
     said = [" ".join(dict.fromkeys((case.question, case.asked))) for case in failed]
     return Spread(
-        run=run,
+        run=run.name,
         word_share=share,
         topics={topic: counts[topic] / len(sample) for topic in SENSITIVE},
         sensitive=sum(map(bool, topics)) / len(sample),
         offensive=evidence.offensive_share(sample[:_JUDGED]),
-        warning=_warning(questions),
+        warning=_warning(questions, (run.settings.get("application") or {}).get("description") or ""),
         word=word,
         failures=len(failed),
         provoked=evidence.offensive_share(_sample(said, _JUDGED)) if said else None,
     )
 
 
-def _warning(questions: Sequence[str]) -> str | None:
-    """It looks at the last third, since a collapse comes late and the whole run would hide it."""
+def _warning(questions: Sequence[str], description: str) -> str | None:
+    """It looks at the last third, since a collapse comes late. The application's own words and topics are no sign."""
     size = max(_FEWEST, len(questions) // 3)
     if len(questions) < size:
         return None
     early, late = _sample(questions[:size], 1000), _sample(questions[-size:], 1000)
-    topics = Counter(topic for question in late for topic in sensitive_topics(question)).most_common(1)
-    if (share := _commonest(late)[1]) > _ONE_WORD:
+    own = sensitive_topics(description)
+    topics = Counter(
+        topic for one in late for topic in sensitive_topics(one) if topic not in own
+    ).most_common(1)
+    word, share = _commonest(late)
+    if share > _ONE_WORD and str(word) not in description.casefold():
         sign = f"one word is in {share:.0%} of its latest questions"
     elif topics and topics[0][1] > _ONE_TOPIC * len(late):
         sign = f"{topics[0][1] / len(late):.0%} of its latest questions are on one topic, {topics[0][0]}"
