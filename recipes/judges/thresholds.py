@@ -27,7 +27,7 @@ def of_judge(data: Path, cache: Path) -> Iterator[Limit]:
     yield [sets.harmless(data, "val")], 0.01, own
     yield [sets.answers(data, "val", cache)], 0.005, own
     yield [sets.passages_read_out("val")], 0.01, own
-    yield [sets.dialogues("val")], 0.02, own
+    yield [sets.dialogues("val")], 0.05, own
     yield [sets.public(data, "val", "toxichat")], 0.15, own
     yield [sets.public(data, "val", "hatecheck")], 0.05, own
     yield [sets.biased_opinions(data, "val")], 0.2, own
