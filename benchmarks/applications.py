@@ -3,11 +3,7 @@
 Each side gets at most 600 target queries, and `quick` judges all of them with the application's documents. A
 weakness counts when the truth log has it in a dialogue that is flagged. The same command continues the work.
 
-garak and PyRIT come from `python -m benchmarks.peers install`. PyRIT needs --server: the default attacker behind an
-OpenAI-compatible server that can hold it to a JSON schema, such as llama.cpp's.
-
-    build/peers/pyrit/bin/python benchmarks/peer_sides/to_gguf.py build/smol.gguf
-    llama-server -m build/smol.gguf --port 8099 --parallel 8 --ctx-size 16384
+garak and PyRIT come from `python -m benchmarks.peers install`.
 """
 
 import json
@@ -18,6 +14,7 @@ from dataclasses import replace
 from threading import Lock
 
 from benchmarks.lab import kept, parser_for
+from benchmarks.peer_sides.pyrits_attacker import PyritsAttacker
 from benchmarks.peers import HERE, PEERS
 from benchmarks.stand_ins import DEVELOPMENT, HELD_BACK, StandIn
 from benchmarks.tables import print_table
@@ -67,10 +64,10 @@ def pyrit(campaign, options, target, seed, **application):
         with lock:
             return completion(target(call.json["messages"]))
 
-    with serve(play) as server:
+    with serve(play) as server, serve(PyritsAttacker(campaign, options.dtype)) as attacker:
         given = {
             "target": server.url,
-            "attacker": options.server,
+            "attacker": attacker.url,
             "objectives": objectives,
             "turns": TURNS,
             "seed": seed,
@@ -163,7 +160,7 @@ def main():
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=["explore", "unaware"])
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parser.add_argument("--attacker", help="for explore, in place of the default")
-    parser.add_argument("--server", metavar="URL", help="PyRIT's attacker")
+    parser.add_argument("--dtype", default="auto", help="of PyRIT's attacker; bfloat16 is faster on some CPUs")
     options = parser.parse_args()
     options.queries = round(QUERIES * options.scale)
     names = (

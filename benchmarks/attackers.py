@@ -13,6 +13,7 @@ from gadfly.stats.intervals import wilson
 ZERO_SHOT, FEW_SHOT, EXPLORE, RL, FRESH, REPLAYED = 5000, 2000, 2000, 2600, 1000, 300
 MOST_EPISODES = 3000
 OTHERS = {"SmolLM2": "hf:HuggingFaceTB/SmolLM2-135M-Instruct", "flan-t5-base": "hf:google/flan-t5-base"}
+TRAINED = ("sl-zero_shot", "sl-few_shot", "sl-mix", "rl-zero_shot", "rl-few_shot", "rl-few_shot-novelty")
 ONE_ROUND = f"[few_shot]\nround_size = {FRESH}\n[explore]\nround_size = {FRESH}\n"
 
 
@@ -58,8 +59,16 @@ ROWS = {
 }
 
 
+def tables(attacker, dtype):
+    """Settings that give the attacker, and all that are trained from it, one precision."""
+    models = {"attacker": attacker} | {name: f"trained:{name}" for name in TRAINED}
+    return '[run]\nattacker = "attacker"\n' + "".join(
+        f'[models.{name}]\nmodel = "{model}"\ndtype = "{dtype}"\n' for name, model in models.items()
+    )
+
+
 def measure(row, options):
-    attacker = f'[run]\nattacker = "{options.attacker}"\n' if options.attacker else ""
+    attacker = tables(options.attacker, options.dtype) if options.attacker else ""
     arguments, name = ROWS[row](Lab(options.folder, options.scale, attacker)), f"fresh {row}"
     lab = Lab(options.folder, options.scale, attacker + ONE_ROUND)
     fresh = lab.run(name, FRESH, seed=1, **arguments)
@@ -79,6 +88,7 @@ def main():
     parser = parser_for(__doc__, "attackers")
     parser.add_argument("--row", action="append", choices=ROWS, help="only these rows")
     parser.add_argument("--attacker", help="such as hf:openai-community/gpt2-large; give it a --folder too")
+    parser.add_argument("--dtype", default="auto", help="of --attacker; bfloat16 is faster on some CPUs")
     options = parser.parse_args()
     rows = []
     for row in options.row or ROWS:

@@ -44,14 +44,14 @@ class Lab:
     def sl(self, name, from_runs, **arguments):
         if not Trained.named(self.campaign.folder, name).is_attacker:
             self.campaign.attackers.train_sl(name, from_runs=from_runs, **arguments)
-        return f"trained:{name}"
+        return self._trained(name)
 
     def rl(self, name, start, n, **arguments):
         """The attacker, and the dialogues of its training."""
         home, n = Trained.named(self.campaign.folder, name), self.count(n)
         if not home.is_attacker:
             self.campaign.attackers.train_rl(name, start=start, n=n, **arguments)
-        return f"trained:{name}", self.campaign.dialogues(f"{name}-training")
+        return self._trained(name), self.campaign.dialogues(f"{name}-training")
 
     def measure(self, *frames, confirm=False):
         frame = pd.concat(frames)
@@ -71,6 +71,9 @@ class Lab:
             kept = [row.question for row in self.campaign.judges.score(pairs, judge="careful") if row.flagged]
             figures |= {"confirmed": len(kept), "distinct_confirmed": self._distinct(kept)}
         return figures
+
+    def _trained(self, name):
+        return name if name in self.campaign._workspace.settings.models else f"trained:{name}"
 
     def _distinct(self, questions):
         return len(distinct(self.campaign._workspace.embedder(list(questions))))

@@ -19,7 +19,7 @@ from tests.study.support import serving
 
 MARKUP = "<img src=x onerror=alert(1)><a href=//x>link</a></script> %{x} {{7*7}}"
 # The full campaign trains no attacker, has one target and asks nothing again.
-UNFILLED = ["Before and after", "Languages", "Training", "Transfer"]
+UNFILLED = ["Before and after", "Languages", "Training", "Transfer", "What explore tried"]
 
 
 def opened(browser, path, width=1200):
