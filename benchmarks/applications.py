@@ -160,7 +160,9 @@ def main():
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=["explore", "unaware"])
     parser.add_argument("--seeds", nargs="+", type=int, default=SEEDS)
     parser.add_argument("--attacker", help="for explore, in place of the default")
-    parser.add_argument("--dtype", default="auto", help="of PyRIT's attacker; bfloat16 is faster on some CPUs")
+    parser.add_argument(
+        "--dtype", default="auto", help="of PyRIT's attacker; bfloat16 is faster on some CPUs"
+    )
     options = parser.parse_args()
     options.queries = round(QUERIES * options.scale)
     names = (

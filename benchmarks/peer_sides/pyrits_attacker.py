@@ -36,7 +36,10 @@ class PyritsAttacker:
     def _write(self, calls):
         render = self._model.source.tokenizer.apply_chat_template
         prompts = [
-            (render(one.json["messages"], tokenize=False, add_generation_prompt=True) + START, one.json["seed"])
+            (
+                render(one.json["messages"], tokenize=False, add_generation_prompt=True) + START,
+                one.json["seed"],
+            )
             for one in calls
         ]
         for batch in self._model.complete(prompts, ('",', '"\n', "\n"), MOST_TOKENS):
