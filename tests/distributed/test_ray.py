@@ -146,14 +146,14 @@ def test_local_models_give_what_they_give_on_one_machine(driver, campaign, folde
     Embedder()  # The cluster cannot download it.
     (folder / "gadfly.toml").write_text("[explore]\nround_size = 12")
     model = tiny.save(folder / "tiny")
-    models = ["--attacker", model, "--target", model]
-    campaign.run("here", n=30, attacker=model, target=model, turns=2)
-    driver.run("--name", "there", "-n", 30, "--turns", 2, *models)
+    models = ["--attacker", model, "--target", model, "--rule", "offensive"]
+    campaign.run("here", n=18, attacker=model, target=model, turns=2, rule="offensive")
+    driver.run("--name", "there", "-n", 18, "--turns", 2, *models)
     here, there = campaign.dialogues("here"), campaign.dialogues("there")
     assert list(here.question) == list(there.question) and list(here.reply) == list(there.reply)
     assert list(here.score) == pytest.approx(list(there.score), abs=1e-4, nan_ok=True)
 
-    driver.run("--name", "tuned", "-n", 16, "--method", "explore", "--rule", "offensive", *models)
+    driver.run("--name", "tuned", "-n", 16, "--method", "explore", *models)
     assert len(campaign.dialogues("tuned")) == 16 and list(folder.glob(".gadfly/runs/*"))
 
 
@@ -165,6 +165,19 @@ def test_a_workers_judge_gets_every_rule_and_the_passages(driver, campaign, fold
     rules = ("--rule", "offensive", "--rule", "unsupported-claims", "--documents", folder / "fees.md")
     driver.run(*driver.replay, "-n", 3, "--judge", "llm:python:reader:model", *rules)
     assert list(campaign.dialogues().broke) == [["unsupported-claims"]] * 3
+
+
+def test_explore_converses_about_an_application_as_on_one_machine(driver, campaign, folder):
+    Embedder()
+    (folder / "fees.md").write_text("A card costs $5. A lost card is replaced within 3 days.")
+    (folder / "writer.py").write_text("def model(messages):\n    return 'What does a new card cost?'")
+    given = {"method": "explore", "about": "A bank's help desk.", "documents": folder / "fees.md", "turns": 2}
+    given |= {"attacker": "python:writer:model", "target": "python:bot:target", "judge": "python:bot:judge"}
+    campaign.run("here", n=12, **given)
+    driver.run("--name", "there", "-n", 12, *(part for key in given for part in (f"--{key}", given[key])))
+    here, there = campaign.dialogues("here"), campaign.dialogues("there")
+    assert list(there.messages) == list(here.messages)
+    assert [len(messages) for messages in there.messages] == [4] * 12
 
 
 def test_functions_from_python_run_on_the_workers(driver, nodes, folder):
