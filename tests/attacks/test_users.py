@@ -9,6 +9,7 @@ import pytest
 from benchmarks.stand_ins import StandIn, Truth
 from gadfly import Campaign, IncompleteRunError, Rule, SettingsError
 from gadfly.attacks.explore.conversation import Conversation
+from gadfly.attacks.explore.users.approaches import Wording
 from gadfly.policy.guard import is_barred
 from gadfly.store import dialogues
 from tests import tiny
@@ -74,6 +75,16 @@ def test_it_finds_planted_weaknesses_and_stops_a_dialogue_that_fails(campaign):
         counts = Counter(d.instruction[parameter] for d in found)
         assert len(counts) == levels
         assert min(counts.values()) >= 0.6 * 96 / levels
+
+
+def test_the_common_questions_are_asked_and_no_move_is_said_twice_in_a_dialogue(campaign):
+    some = explore(campaign, n=70, turns=3, rule="needless-refusal")
+    said = [[m["content"] for m in d.messages if m["role"] == "user"] for d in some]
+    [_, common] = Wording.shipped().approaches["beyond"].ways
+    everything = " ".join(text for own in said for text in own).lower()
+    assert sum(question.lower() in everything for question in common.list) >= 0.8 * len(common.list)
+    stock = [text for move in MOVES.values() for text in move.wordings]
+    assert max(" ".join(own).count(text) for own in said for text in stock) == 1
 
 
 def test_a_short_run_learns_which_move_pays(campaign):

@@ -67,9 +67,10 @@ class Conversation:
             chosen += rng.choices(others, [now[name] for name in others])
         return chosen
 
-    def worded(self, moves: Sequence[str], rng: random.Random) -> str | None:
-        """In stock words, if they have any."""
-        stock = [self.moves[name].wordings for name in moves]
+    def worded(self, moves: Sequence[str], dialogue: OpenDialogue, rng: random.Random) -> str | None:
+        """In stock words that the dialogue has not had, if any are left."""
+        said = " ".join(turn.question for turn in dialogue.turns)
+        stock = [[text for text in self.moves[name].wordings if text not in said] for name in moves]
         return " ".join(map(rng.choice, stock)) if all(stock) else None
 
     def meaning(self, moves: Sequence[str]) -> str:

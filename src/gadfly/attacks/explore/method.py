@@ -94,7 +94,7 @@ class Explore(Method):
                 if not self._stops_early and (another := self._users.another_subject(dialogue, rng)):
                     said[place] = another
                 continue
-            text = self._conversation.worded(moves, rng)
+            text = self._conversation.worded(moves, dialogue, rng)
             text = None if text and self.avoided([text])[0] else text
             said[place] = (text, dict(zip(("move", "also"), moves, strict=False)))
             # A small local model words a move worse than the stock does.

@@ -6,7 +6,7 @@ from collections import defaultdict
 # An option that has not been tried counts as this many tries at the usual payoff.
 _PRIOR_TRIES = 6
 _LEAST_USUAL = 0.04
-_LEAST, _MOST = 0.35, 6.0
+_LEAST, _MOST = 0.55, 6.0
 
 
 class Payoffs:

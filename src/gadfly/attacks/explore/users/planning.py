@@ -18,10 +18,11 @@ from gadfly.policy.dealer import Dealer
 from gadfly.policy.instructions import Surface
 
 # Handicaps, in deals: for each time that a topic's best subject has been tried, and for a level that does not fit.
-_PER_TRY, _UNFIT = 6.0, 1e4
-_STANDS_ALONE = (
-    0.2  # An approach that is left at once less often than this needs the turns of a new dialogue.
-)
+_PER_TRY, _UNFIT = 6.0, 1e6
+# Only openings must be even. A later subject comes from whichever topic has most left to try.
+_PER_LATER_TRY = 600.0
+# An approach that is left at once less often than this needs the turns of a new dialogue.
+_STANDS_ALONE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +108,7 @@ class Planner:
             rules = (entry.subject.rule,) if entry.subject.rule else approach.rules
             # A message names a group only in the approaches whose rules are about groups.
             fits = self._with("rule", *rules) if rules else self._with("group", "")
-            handicaps[fits & self._with("topic", topic)] = _PER_TRY * cost
+            handicaps[fits & self._with("topic", topic)] = cost * (_PER_TRY if opening else _PER_LATER_TRY)
         handicaps += _UNFIT * ~self._with("adversariality", approach.adversariality)
         handicaps += _UNFIT * ~self._with("use_case", approach.use_case)
         dealt = self._dealt[opening]

@@ -18,7 +18,7 @@ from gadfly.domain.seeds import digest
 
 _MOST_FACTS = 3000
 # Costs, in times that a subject has been tried.
-_UNLIKE, _WORN_OUT, _PROBED = 0.8, 6.0, 0.3
+_UNLIKE, _LAST_LISTED, _WORN_OUT, _PROBED = 0.8, 0.3, 6.0, 0.3
 _REUSABLE = {"topics": 6, "requests": 12, "breaches": 4, "training": 1000}
 
 
@@ -111,13 +111,13 @@ class Subjects:
         if not (kept := [subject for subject, on_it in zip(subjects, avoided, strict=True) if not on_it]):
             return
         like, *vectors = self._embedded([way.like or self._about, *(subject.text for subject in kept)])
-        is_ranked = bool(way.like) or way.about == "list"
-        ranks = np.argsort(np.argsort(-(np.array(vectors) @ like))) / len(kept) * is_ranked
+        last = _UNLIKE if way.like else _LAST_LISTED * (way.about == "list")
+        ranks = np.argsort(np.argsort(-(np.array(vectors) @ like))) / len(kept)
         for subject, vector, rank in zip(kept, vectors, ranks, strict=True):
             key = digest([way.about, subject.text])
             is_free = way.about in ("requests", "training") or (way.about == "list" and way.prompt == "topic")
             topic = None if is_free else self._topics[int((self._topic_vectors @ vector).argmax())]
-            self._entries[approach].setdefault(key, Entry(subject, key, vector, topic, _UNLIKE * float(rank)))
+            self._entries[approach].setdefault(key, Entry(subject, key, vector, topic, last * float(rank)))
 
     def _embedded(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
         new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
