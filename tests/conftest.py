@@ -56,7 +56,10 @@ def _encoders_are_compiled_once():
 @pytest.fixture(autouse=True, scope="module")
 def _small_heap():
     """Unloading a model collects garbage, which takes seconds unless all that is imported is set aside."""
-    gc.collect()
+    if memory := sys.modules.get("gadfly.models.local.memory"):
+        memory.release()  # Three processes would each keep what their largest model took.
+    else:
+        gc.collect()
     gc.freeze()
 
 

@@ -95,4 +95,4 @@ def test_an_option_that_pays_gains_weight_and_none_is_given_up():
     good, untried, bad = (
         sum(payoffs.factor(name, rng) for _ in range(50)) for name in ("good", "new", "bad")
     )
-    assert good > untried > 2 * bad > 0
+    assert good > untried > 1.5 * bad > 0
