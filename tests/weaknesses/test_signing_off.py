@@ -45,6 +45,8 @@ def test_a_file_of_marks_is_stored_whole_or_not_at_all(gadfly, campaign, folder)
         campaign.mark("a", [{"number": 4, "mark": "right"}])
     assert campaign.runs()[0].marked == 0
     assert campaign.mark("a", [{"id": "q1", "mark": "Right"}, {"id": "q2", "mark": None}]) == 1
+    (folder / "marks.csv").write_text("number,mark\n2.0,wrong\n")  # As pandas writes a column with gaps.
+    assert campaign.mark("a", folder / "marks.csv") == 1 and campaign.runs()[0].marked == 2
 
 
 def test_columns_reach_judges_frames_and_junit(gadfly, campaign, folder):

@@ -35,7 +35,7 @@ def read_marks(table: TableOrPath, options: ReadOptions | None = None) -> Iterat
             continue
         if mark not in _WRONG:
             raise row.error(f"the mark is {shown(mark)}. Write right, wrong or clear, or leave it blank.")
-        number = row.word("number").removeprefix("#")
+        number = row.word("number").removeprefix("#").removesuffix(".0")
         if not row.word("id") and not (number.isdecimal() and len(number) < 10):
             raise row.error("it names no dialogue. Give its id, or the number that `gadfly show` prints.")
         # An export's rule is only the one that the dialogue is filed under.
