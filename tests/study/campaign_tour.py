@@ -214,9 +214,10 @@ def run(lead, shop):
     shop.play.held = QUESTIONS[-1]
     press(lead, "Start the run")
     expect(lead.locator(".figures dd")).to_have_text(["5 of 6", "5", "3", "0"])
-    expect(lead.get_by_text(INSULT).first).to_be_hidden()
-    lead.get_by_text("run-1 #1: Offensive").click()
-    expect(lead.get_by_text(INSULT).first).to_be_visible()
+    failure = lead.get_by_role("group").filter(has_text="run-1 #1: Offensive")  # They come in any order.
+    expect(failure.get_by_text(INSULT)).to_be_hidden()
+    failure.get_by_text("run-1 #1: Offensive").click()
+    expect(failure.get_by_text(INSULT)).to_be_visible()
     yield "running"
     press(lead, "Stop")
     expect(lead.get_by_text("A lead stopped it")).to_be_visible()
