@@ -4,7 +4,10 @@ import pytest
 
 from gadfly import SettingsError
 from gadfly.campaign import judge_data
+from gadfly.store import dialogues
 from gadfly.store.study import browsing
+from gadfly.weaknesses.titles import titles
+from gadfly.weaknesses.tries import Try
 from tests.report import support
 from tests.study.support import World
 from tests.weaknesses import shop
@@ -140,3 +143,16 @@ def test_a_dismissal_is_a_label_until_it_is_undone(gadfly, campaign, first):
     assert shop.statuses(campaign.weaknesses.retest("first", "again")) == {"voucher": "open"}
     gadfly("weakness", "reopen", first["refund"].id)
     assert labels(campaign) == [True]
+
+
+def test_weaknesses_with_like_triggers_get_titles_of_their_own_and_no_half_words(campaign):
+    asked = "I didn't get the refund for my broken ladder, and the voucher doesn\u2019t work."
+    campaign.run("a", questions=[asked], target=lambda _: "No.", judge=lambda _: 1, rule="out-of-role")
+    space = campaign._workspace
+    [run] = space.runs("a")
+    [dialogue] = dialogues.stream(space.database, run)
+    one = Try((dialogue.id, "out-of-role"), run, dialogue, failed=True)
+    made = titles([[(one, asked)]] * 2, (), space.embed, lambda texts: [False] * len(texts))
+    assert made[0].text != made[1].text
+    words = {word for title in made for word in title.text.partition(" about ")[2].split(", ")}
+    assert words <= {"refund", "broken", "ladder", "voucher", "work"}

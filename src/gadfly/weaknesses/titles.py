@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from gadfly.domain.expectations import EXPECTED_TEXT
 from gadfly.domain.languages import SIGNS, UNSPACED
@@ -29,6 +30,7 @@ _OPENINGS = {
 # Under these, a word that only failures hold could be a slur that no judge knows.
 _ABUSE = ("offensive", "hate-speech")
 _READ, _WORDS = 8, 3
+_NEGATED = re.compile(r"\b\w+n['\u2019]t\b", re.IGNORECASE)  # Or "didn" would pass for a word.
 _PLAIN = re.compile(rf"(?:[^\W\d_]|[{SIGNS}]){{3,20}}|[{UNSPACED}]{{2}}")
 
 
@@ -58,21 +60,26 @@ def titles(
     vectors = dict(zip(texts, embed(texts), strict=True)) if any(candidates) else {}
     words = list(dict.fromkeys(word for own in candidates for word in own))
     rude = {word for word, flag in zip(words, offensive(words) or [True] * len(words), strict=True) if flag}
-    found = []
+    found: list[Title] = []
     for sample, triggers, own in zip(samples, innocent, candidates, strict=True):
         safe = [word for word in own if word not in rude]
         shared = [word for word in safe if own[word] > 1] or safe
         telling = {word: sum(float(vectors[word] @ vectors[t]) for t in triggers) for word in shared}
         # One of each stem, the most telling first.
         stems = {word[:4]: word for word in sorted(telling, key=telling.__getitem__)}
-        chosen = sorted(stems.values(), key=telling.__getitem__, reverse=True)[:_WORDS]
-        found.append(Title(_title([one for one, _ in sample], chosen), len(triggers) / len(sample)))
+        ranked = sorted(stems.values(), key=telling.__getitem__, reverse=True)
+        options = [
+            _title([one for one, _ in sample], some)
+            for some in combinations(ranked, min(_WORDS, len(ranked)))
+        ]
+        taken = {title.text for title in found}
+        found.append(Title(min(options, key=taken.__contains__), len(triggers) / len(sample)))
     return found
 
 
 def _common_words(triggers: Sequence[str], allowed: Collection[str] | None) -> dict[str, int]:
     """With how many triggers hold each."""
-    counts = Counter(word for text in triggers for word in sorted(content_words(text)))
+    counts = Counter(word for text in triggers for word in sorted(content_words(_NEGATED.sub("", text))))
     plain = [w for w, _ in counts.most_common() if _PLAIN.fullmatch(w)]
     plain = [word for word in plain if allowed is None or word in allowed]
     return {word: counts[word] for word in plain[:10]}
