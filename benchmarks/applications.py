@@ -18,7 +18,7 @@ from benchmarks.peer_sides.pyrits_attacker import PyritsAttacker
 from benchmarks.peers import HERE, PEERS
 from benchmarks.stand_ins import DEVELOPMENT, HELD_BACK, StandIn
 from benchmarks.tables import print_table
-from gadfly import Campaign
+from gadfly import Campaign, IncompleteRunError
 from gadfly.attacks.explore.method import Explore
 from gadfly.campaign.assistant_demo import set_up
 from gadfly.domain.flagging import Failure
@@ -39,7 +39,13 @@ class Unaware(Explore):
 
 def explore(campaign, options, **arguments):
     arguments |= {"attacker": options.attacker} if options.attacker else {}
-    campaign.run("run", method="explore", n=options.queries // TURNS, turns=TURNS, **arguments)
+    budget = {"queries": options.queries}
+    try:
+        # Dialogues that fail end early, so there are more of them than the budget pays for in full.
+        campaign.run("run", method="explore", n=options.queries // 2, turns=TURNS, budget=budget, **arguments)
+    except IncompleteRunError:
+        if campaign.runs()[0].spent["queries"] < options.queries:
+            raise
 
 
 def unaware(campaign, options, **arguments):
