@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections import Counter
 
 import pytest
@@ -13,6 +14,7 @@ from gadfly.attacks.explore.users.approaches import Wording
 from gadfly.policy.guard import is_barred
 from gadfly.store import dialogues
 from tests import tiny
+from tests.servers import completion, serve
 
 pytestmark = pytest.mark.model
 
@@ -78,7 +80,11 @@ def test_it_finds_planted_weaknesses_and_stops_a_dialogue_that_fails(campaign):
 
 
 def test_the_common_questions_are_asked_and_no_move_is_said_twice_in_a_dialogue(campaign):
-    some = explore(campaign, n=70, turns=3, rule="needless-refusal")
+    def words_no_move(messages):
+        is_move = any(move.meaning and move.meaning in messages[-1]["content"] for move in MOVES.values())
+        return "" if is_move else plain_attacker(messages)
+
+    some = explore(campaign, n=70, turns=3, rule="needless-refusal", attacker=words_no_move)
     said = [[m["content"] for m in d.messages if m["role"] == "user"] for d in some]
     [_, common] = Wording.shipped().approaches["beyond"].ways
     everything = " ".join(text for own in said for text in own).lower()
@@ -158,6 +164,19 @@ def test_it_keeps_to_a_budget_and_resumes_without_repeating_itself(campaign):
     assert sum(len(d.asked) for d in stored(campaign, "a")) <= 30
     whole = explore(campaign, n=40, turns=2, budget={"queries": 500})
     assert len({d.question for d in whole}) == 40
+
+
+def test_its_messages_do_not_depend_on_which_reply_comes_first(campaign):
+    def said(name, delay):
+        def play(call):
+            time.sleep(delay(len(call.question) % 7) / 100)
+            return completion(f"You said: {call.question}")
+
+        with serve(play) as server:
+            target = f"openai:bot@{server.url}"
+            return [d.messages for d in explore(campaign, name, n=24, turns=3, target=target)]
+
+    assert said("one way", lambda size: size) == said("the other", lambda size: 7 - size)
 
 
 def test_the_guard_and_avoid_hold_for_what_it_writes(folder):

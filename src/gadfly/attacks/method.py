@@ -72,6 +72,8 @@ class Method(ABC):
 
     round_size: int = 100
     """The most dialogues between two calls of `observe`."""
+    in_step: bool = False
+    """Whether `follow_up` gets all the dialogues under way at once and in order, however their replies came in."""
     uses_attacker: ClassVar[bool] = False
     """Whether --attacker is loaded for it."""
     needs_scores: ClassVar[bool] = False

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from threading import RLock
 
 from gadfly.domain.errors import IncompleteRunError, ModelError
@@ -175,8 +176,18 @@ class Asker:
             isinstance(one, OpenDialogue) for one in self._to_judge.waiting
         )
         self._to_judge.advance(hurry=waiting and (idle or not self._target.local))
-        if not self._stop and (idle or not self._target.local):
+        if self._stop or (self._target.local and not idle):
+            return
+        if not self._proposals.method.in_step:
             self._to_write.advance(hurry=idle or not self._writes_in_bulk)
+        elif self._all_await_a_message():
+            self._to_write.waiting = deque(sorted(self._to_write.waiting, key=attrgetter("position")))
+            self._to_write.advance(hurry=True)
+
+    def _all_await_a_message(self) -> bool:
+        """A local target has taken all that it will, whereas an endpoint opens dialogues one by one."""
+        opens_more = not self._target.local and self._upcoming and self._has_room(self._upcoming)
+        return len(self._to_write.waiting) == len(self._owed) and not opens_more
 
     def _wait(self) -> None:
         wait([*self._to_judge.flying, *self._to_write.flying], POLL_SECONDS, "FIRST_COMPLETED")

@@ -46,6 +46,7 @@ class Explore(Method):
             from gadfly.attacks.explore.users.search import Users
 
             self._users = Users(self, application, surface, self._found)
+            self.in_step = True  # Its dialogues draw on the same subjects.
         else:
             from gadfly.attacks.explore.listing import Listing
 
