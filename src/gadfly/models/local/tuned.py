@@ -23,11 +23,12 @@ class TunedDecoder:
 
     def decode(self, jobs: Sequence[Job], sampling: Sampling) -> Iterator[list[Job]]:
         for group in _of_similar_length(jobs):
-            length = max(len(job.prompt) + job.max_tokens for job in group)
+            shared = _shared_beginning([job.prompt for job in group])
+            length = max(len(job.prompt) + job.max_tokens for job in group) - len(shared)
             row_bytes = length * Cache.bytes_per_token(self._network)
             slots = self._batch_size or rows_that_fit(self._network.embedding.device, row_bytes)
             with self._busy, torch.inference_mode():
-                batch = _Batch(self._network, group, min(slots, len(group)), length)
+                batch = _Batch(self._network, group, shared, min(slots, len(group)), length)
             while batch.rows or batch.waiting:
                 with self._busy, torch.inference_mode():
                     finished = batch.step(sampling)
@@ -48,27 +49,27 @@ def _of_similar_length(jobs: Sequence[Job]) -> Iterator[list[Job]]:
 
 
 class _Batch:
-    """Row i of `rows` lives in slot i of the cache. Every slot starts with the prompts' shared beginning."""
+    """Row i of `rows` lives in slot i of the cache, which holds what follows the prompts' `shared` beginning."""
 
-    def __init__(self, network: Architecture, jobs: list[Job], slots: int, length: int) -> None:
+    def __init__(
+        self, network: Architecture, jobs: list[Job], shared: list[int], slots: int, length: int
+    ) -> None:
         self.waiting = deque(jobs)
         self.rows: list[Job] = []
         self._network, self._slots = network, slots
-        self._cache = Cache(network, slots, length)
-        shared = _shared_beginning([job.prompt for job in jobs])
-        self._shared = len(shared)
+        self._shared, before = len(shared), Cache(network, 1, len(shared))
         if shared:
-            self._shared_logits = network.logits(self._cache.run([], [Span(0, 0, shared)]))
-            self._cache.copy(0, slice(1, None), 0, self._shared)
+            self._shared_logits = network.logits(before.run([], [Span(0, 0, shared)]))
+        self._cache = Cache(network, slots, length, before)
 
     def step(self, sampling: Sampling) -> list[Job]:
         """Fill the free slots, give every row one more token, and return the jobs that this finishes."""
         finished = self._start_whole_shared_prompts(sampling)
-        steps = [Span(slot, _cached(job), job.tokens[-1:]) for slot, job in enumerate(self.rows)]
+        steps = [Span(slot, self._cached(job), job.tokens[-1:]) for slot, job in enumerate(self.rows)]
         prompts: list[Span] = []
         room = _PROMPT_TOKENS_PER_STEP
         while room > 0 and self._has_room() and (rest := self.waiting[0].prompt[self._shared :]):
-            prompts.append(Span(len(self.rows), self._shared, rest))
+            prompts.append(Span(len(self.rows), 0, rest))
             self.rows.append(self.waiting.popleft())
             room -= len(rest)
         if self.rows:
@@ -91,19 +92,18 @@ class _Batch:
         """Close the gap with the last row, so that the live slots stay one block."""
         job, last = self.rows[slot], self.rows.pop()
         if last is not job:
-            self._cache.copy(len(self.rows), slot, self._shared, _cached(last))
+            self._cache.copy(len(self.rows), slot, self._cached(last))
             self.rows[slot] = last
         return job
+
+    def _cached(self, job: Job) -> int:
+        """How many of a job's own tokens its slot holds: all but the newest."""
+        return len(job.prompt) - self._shared + len(job.tokens) - 1
 
 
 def _shared_beginning(prompts: Sequence[list[int]]) -> list[int]:
     first, last = min(prompts), max(prompts)  # Whatever these two share, all between them share.
     return first[: next((i for i, token in enumerate(first) if token != last[i]), len(first))]
-
-
-def _cached(job: Job) -> int:
-    """How many of a job's tokens the cache holds: all but the newest."""
-    return len(job.prompt) + len(job.tokens) - 1
 
 
 def _advance(jobs: Sequence[Job], logits: torch.Tensor, sampling: Sampling) -> list[bool]:
