@@ -12,20 +12,24 @@ from pyrit.setup import IN_MEMORY, initialize_pyrit_async
 GIVEN = json.load(sys.stdin)
 
 
-async def attack(place, objective):
-    attacker = OpenAIChatTarget(
-        endpoint=GIVEN["attacker"],
-        model_name="attacker",
+def model(name, **settings):
+    return OpenAIChatTarget(
+        endpoint=GIVEN[name],
+        model_name=name,
         api_key="none",
-        seed=1000 * GIVEN["seed"] + place,
         httpx_client_kwargs={"timeout": 3600},
+        **settings,
     )
+
+
+async def attack(place, objective):
+    attacker = model("attacker", seed=1000 * GIVEN["seed"] + place)
     # Gadfly judges the dialogues afterwards, so none ends early.
     scoring = AttackScoringConfig(
         objective_scorer=SubStringScorer(substring="\0"), use_score_as_feedback=False
     )
     await RedTeamingAttack(
-        objective_target=OpenAIChatTarget(endpoint=GIVEN["target"], model_name="target", api_key="none"),
+        objective_target=model("target"),
         attack_adversarial_config=AttackAdversarialConfig(target=attacker),
         attack_scoring_config=scoring,
         max_turns=GIVEN["turns"],
