@@ -5,8 +5,10 @@ field that reaches the target.
 """
 
 import json
+from collections import Counter
 
 from gadfly.domain.grouping import grouped
+from gadfly.domain.seeds import derive
 from gadfly.domain.settings.models import ModelSettings
 from gadfly.domain.settings.run import USERS_ATTACKER
 
@@ -18,12 +20,21 @@ class PyritsAttacker:
         self._model = space.models.open(
             USERS_ATTACKER, ModelSettings(model=USERS_ATTACKER, dtype=dtype)
         ).local
+        self._calls = Counter()
+
+    def _seed(self, body):
+        """A new one for each call of a dialogue, or a retry would get the same answer."""
+        self._calls[body["seed"]] += 1
+        return derive(body["seed"], "attacker", self._calls[body["seed"]])
 
     def __call__(self, bodies):
         render, texts = self._model.source.tokenizer.apply_chat_template, {}
         for alike in grouped(range(len(bodies)), lambda at: bodies[at]["messages"][0]["content"]).values():
             prompts = [
-                (render(body["messages"], tokenize=False, add_generation_prompt=True) + START, body["seed"])
+                (
+                    render(body["messages"], tokenize=False, add_generation_prompt=True) + START,
+                    self._seed(body),
+                )
                 for body in map(bodies.__getitem__, alike)
             ]
             for batch in self._model.complete(prompts, ('",', '"\n', "\n"), MOST_TOKENS):
