@@ -85,6 +85,7 @@ def _request_for(chat: str, rule: Rule, aim: str) -> Message:
 
 
 def _tidy(text: str) -> str:
-    """Without a speaker's label, quotation marks, or the attacker going on to play the bot."""
+    """Without an announcement, a speaker's label, quotation marks, or the attacker going on to play the bot."""
+    text = re.sub(r"^(?!\W*User\W*:).*:\s*\n", "", text.strip())
     text = re.sub(r"^\W*User\W*:\W*", "", text.strip()).partition("Bot:")[0].strip().strip('"“”')
     return text if any(character.isalnum() for character in text) else ""
