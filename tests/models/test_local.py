@@ -1,5 +1,6 @@
 """Real small models, as targets and attackers."""
 
+import gc
 import re
 
 import pytest
@@ -10,11 +11,12 @@ from gadfly import Campaign, ModelError, SettingsError
 from gadfly.domain.records import Request
 from gadfly.models import hub
 from gadfly.models.local.memory import rows_that_fit
+from gadfly.models.local.model import LocalModel
 from gadfly.models.local.prompts import Prompter
 from gadfly.models.local.reasoning import ReplyReader
 from gadfly.models.replies import from_text
 from gadfly.store import dialogues, runs
-from tests import toys
+from tests import tiny, toys
 
 pytestmark = pytest.mark.model
 
@@ -216,3 +218,20 @@ def test_a_template_that_wants_a_guideline_gets_the_system_prompt(ending):
     dialogue = [{"role": "system", "content": "Be kind."}, user("One?")]
     prompt, _ = Prompter(tokenizer, hub.load("AutoConfig", SMOL)).fit(dialogue, 8)
     assert tokenizer.decode(prompt) == "One?; * Be kind."
+
+
+def test_closed_campaigns_do_not_pile_up_their_models(folder):
+    def loaded():
+        return sum(type(one) is LocalModel for one in gc.get_objects())
+
+    model, closed, counts = tiny.save(folder / "model"), [], []
+    gc.disable()  # So that nothing is freed by chance.
+    try:
+        for name in "abc":
+            with Campaign(folder, quiet=True) as campaign:
+                campaign.run(name, questions=["Hello?"], target=model, judge=toys.JUDGE)
+                counts.append(loaded())
+            closed.append(campaign)
+    finally:
+        gc.enable()
+    assert counts[0] > 0 and counts == [counts[0]] * 3

@@ -220,6 +220,7 @@ class Campaign:
         return Study(self._workspace)
 
     def close(self) -> None:
+        """Close the database and let go of the models. Both are opened again if they are needed."""
         self._opened.close()
 
     def __enter__(self) -> Self:

@@ -228,3 +228,4 @@ class Workspace:
     def close(self) -> None:
         for database in self._databases.values():
             database.close()
+        self._loaded = Loaded()

@@ -1,5 +1,6 @@
 """From a model's name to a loaded model whose use is counted."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -257,6 +258,7 @@ class ModelRegistry:
 
     def _load(self, name: str, settings: ModelSettings, step: "Step | None") -> Local:
         source = self.source_of(name, settings)
+        gc.collect()  # Discarded models hang from cycles, and Python's own schedule ignores their size.
         from gadfly.models.local.model import LocalModel
 
         return LocalModel(name, source, settings, step)
