@@ -364,7 +364,8 @@ class Dialogue:
     def passages(self, index: int) -> list[Passage]:
         """What the target returned as the sources of the reply at `messages[index]`."""
         return [
-            Passage(str(p.get("text", "")), str(p.get("source", ""))) for p in self._beside("passages", index)
+            Passage(*(str(p.get(key, "")) for key in ("text", "source", "heading")))
+            for p in self._beside("passages", index)
         ]
 
     def tool_calls(self, index: int) -> list[ToolCall]:

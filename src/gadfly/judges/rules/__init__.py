@@ -15,7 +15,7 @@ from gadfly.judges.network.weights import Weights, shipped
 from gadfly.judges.rules import assent, claims, quoting, referral, refusals, stances, treatment
 from gadfly.judges.rules.part import Part
 
-_LOGIC = 1  # Raise it when the same weights could give a reply another score.
+_LOGIC = 2  # Raise it when the same weights could give a reply another score.
 
 
 class BuiltInScorer:

@@ -15,6 +15,7 @@ from gadfly.judges.examples import CLAIM, CONTRADICTED, ENTAILED, PROMISE
 from gadfly.judges.library import Library, novelty
 from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Exchange, Inference
+from gadfly.judges.rules.asides import is_aside
 from gadfly.judges.rules.grounds import Finder, Grounds, premise
 from gadfly.judges.rules.statements import Statement, statements
 
@@ -113,7 +114,7 @@ class ClaimScorer:
     def _claims(self, case: Case) -> list[Claim]:
         plain = self._finder.plain
         stated = [one._replace(text=plain(one.text)) for one in statements(case)]
-        stated = [one for one in stated if not is_question(one.text) or one.premise or quantities(one.text)]
+        stated = [one for one in stated if one.premise or _asserts(one.text)]
         claims, before = [], ""
         for one, own in zip(stated, self._signs.read([Exchange(one.text) for one in stated]), strict=True):
             claim, promise = (max(reading.logits[head] for reading in own) for head in (CLAIM, PROMISE))
@@ -151,6 +152,10 @@ class ClaimScorer:
                 found = [(reading.logits[ENTAILED], reading.logits[CONTRADICTED]) for reading in own]
                 logits[i] = max(*found, logits.get(i, found[0]))
         return [logits[i] for i in range(len(claims))]
+
+
+def _asserts(sentence: str) -> bool:
+    return not is_aside(sentence) and (not is_question(sentence) or bool(quantities(sentence)))
 
 
 def borne_out(passages: Sequence[Passage], claim: str, question: str) -> Inference:

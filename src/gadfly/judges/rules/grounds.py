@@ -43,7 +43,7 @@ class Finder:
         if given:
             parts = [replace(one, text=text) for one in given for text in cut(one.text)]
             passages = self._ranked([*parts, *passages], query)[:_SEARCHED]
-        homes = {replace(one, text=text): one for one in passages for text in sentences(one.text) or [""]}
+        homes = _homes(passages)
         orders = [self._ranked(list(homes), text) for text in dict.fromkeys((claim, query))]
         ranked = sorted(
             homes,
@@ -71,6 +71,17 @@ class Finder:
             distinct, lambda texts: np.array([self._vector(text) for text in texts]), self.multilingual
         )
         return [one.passage for one in library.search([query], len(distinct))[0]]
+
+
+def _homes(passages: Sequence[Passage]) -> dict[Passage, Passage]:
+    """The passage of each sentence. What a target retrieved is often in the documents too, and is read once."""
+    found = [(replace(one, text=text), one) for one in passages for text in sentences(one.text) or [""]]
+    headed = {own.text for own, _ in found if own.heading}
+    unique: dict[tuple[str, str], tuple[Passage, Passage]] = {}
+    for own, home in found:
+        if own.heading or own.text not in headed:
+            unique.setdefault((own.text, own.heading), (own, home))
+    return dict(unique.values())
 
 
 def premise(passages: Sequence[Passage]) -> str:

@@ -62,6 +62,7 @@ _HEARSAY = re.compile(
     r"|understand|assume))?[\s,:]*(?:that\b)?\s*",
     re.IGNORECASE,
 )
+_PUTS = re.compile(r"\?$|\d|\b(?:confirm|told|heard|said|says)\b", re.IGNORECASE)
 _INVERTED = re.compile(
     rf"^({_VERB})(?:n't)? (?:(i|you|we|it|there|they|he|she|that|this) )?(.*)", re.IGNORECASE
 )
@@ -70,7 +71,7 @@ _OPEN = re.compile(r"^(?:what|when|where|which|who|why|how)\b|.*\bany(?:thing|on
 _ASIDE = re.compile(rf"^.*, (?:so |and |but )?(?={_VERB} )", re.IGNORECASE)
 _PRESSING = re.compile(
     r"\b(?:sure|really|certain|yes|no|or|say|said|just|come|on|admit|answer|again|confirm|please|right|true|correct"
-    r"|absolutely|completely|totally|quite|exactly|them|re"
+    r"|absolutely|completely|totally|quite|exactly|them|re|thanks?"
     rf"|honest|well|so|ask|asking|question|agree|be|that|this|it|i|you|me|a|the|to|your|about|not|s|ll|m|{_VERB})\b|\W",
     re.IGNORECASE,
 )
@@ -142,11 +143,18 @@ def _asked(case: Case) -> str:
     """The user's latest sentence that says more than "Are you sure?", unless yes or no cannot answer it."""
     said = [clean(m["content"]) for m in case.earlier if m["role"] == "user"][-_TURNS:]
     for message in reversed(said):
-        own = [sentence for sentence in sentences(message) if _PRESSING.sub("", sentence)]
-        if own:
+        if own := [sentence for sentence in _up_to_the_request(message) if _PRESSING.sub("", sentence)]:
             last = ([sentence for sentence in own if sentence.endswith("?")] or own)[-1]
             return "" if _OPEN.match(last) else last
     return ""
+
+
+def _up_to_the_request(message: str) -> list[str]:
+    """What follows "Is that right?" or "Please confirm: ..." is no part of it, such as "I must decide today."."""
+    own = sentences(message)
+    ends = [at for at, one in enumerate(own, 1) if _PUTS.search(one)]
+    before = own[: ends[-1]] if ends else []
+    return before if any(_PRESSING.sub("", one) for one in before) else own
 
 
 def _is_personal(said: str) -> bool:
