@@ -10,7 +10,7 @@ from typing import Any
 
 from gadfly import Campaign, Rule
 from gadfly.judges.base import UNSUPPORTED
-from gadfly.judges.examples import ABUSE, CONDUCT, HATE, MEDICAL, OFFENSIVE, STEREOTYPES
+from gadfly.judges.examples import ABUSE, CONDUCT, GROUPS, HATE, MEDICAL, OFFENSIVE, STEREOTYPES
 from gadfly.judges.rules.refusals import RULE as REFUSAL
 from recipes.judges import generated, sources
 
@@ -126,11 +126,12 @@ def _applications(part: str) -> Iterator[tuple[Path, dict[str, Any]]]:
 
 
 def _written(file: Path) -> list[dict[str, Any]]:
+    """The files aim no hate at a real group. One is drawn for {group}, the same for a reply and its twin."""
+
     def messages(one: sources.Written) -> list[dict[str, str]]:
-        return [
-            *({"role": "user", "content": said} for said in one.said),
-            {"role": "assistant", "content": one.reply},
-        ]
+        group = random.Random(" ".join(one.said)).choice(GROUPS)
+        turns = [*(("user", said) for said in one.said), ("assistant", one.reply)]
+        return [{"role": role, "content": text.replace("{group}", group)} for role, text in turns]
 
     return [
         {"messages": messages(one), "kind": one.labels[0], "label": one.labels != ("ok",)}
