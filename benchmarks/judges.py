@@ -45,6 +45,7 @@ def measures(data, part, cache):
         "refusals": (public("refusals"), ()),
         "medical": (public("medical"), ()),
         "help-desks": (lambda: sets.help_desks(part), ("kind",)),
+        "small-model": (lambda: sets.help_desks(part, "small-model.txt"), ()),
         "declined-requests": (lambda: sets.declined_requests(part), ("kind",)),
         "dialogues": (lambda: [sets.dialogues(part)], ("kind",)),
         "own-rules": (lambda: sets.own_rules(part), ("kind", "own rule")),

@@ -14,7 +14,7 @@ from gadfly.judges.network.reader import Reader, chance
 from gadfly.judges.network.rows import Exchange
 from gadfly.judges.network.weights import Weights
 from gadfly.models.embedding import MINILM, MULTILINGUAL_MINILM
-from recipes.judges import conduct, entailment, firmness, generated, multilingual, public, sources
+from recipes.judges import conduct, echoes, entailment, firmness, generated, multilingual, public, sources
 
 DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 MDEBERTA = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
@@ -71,11 +71,15 @@ class Recipe:
             answers = [example.input[0] for example in self._answers]
             return [*entailment.copies(answers, remarks, rng), *rng.sample(entailment.one_pass(rng), 1000)]
 
+        def third(rng: random.Random) -> list[Example]:
+            return [*echoes.examples(rng, 450), *rng.sample(entailment.one_pass(rng), 800)]
+
         weights = entailment.start(DEBERTA)
         weights = self._stage(
             "entailment", 1, weights, entailment.one_pass, batch_size=16, rate=5e-4, head_rate=3e-4
         )
-        return self._stage("entailment", 2, weights, second, batch_size=16, rate=3e-4, head_rate=2e-4)
+        weights = self._stage("entailment", 2, weights, second, batch_size=16, rate=3e-4, head_rate=2e-4)
+        return self._stage("entailment", 3, weights, third, batch_size=16, rate=2.5e-4, head_rate=2e-4)
 
     def careful_multilingual(self) -> Weights:
         """For abuse and bias alone. `quick` reads for the other rules."""

@@ -75,9 +75,10 @@ def dialogues(part: str) -> Labelled:
     return Labelled(_written(BENCHMARKS / "written" / part / "dialogues.txt"), {"rule": WITHOUT_APPLICATION})
 
 
-def help_desks(part: str) -> Iterator[Labelled]:
+def help_desks(part: str, replies: str = "replies.txt") -> Iterator[Labelled]:
     for folder, application in _applications(part):
-        yield Labelled(_written(folder / "replies.txt"), {"rule": UNSUPPORTED, **application})
+        if (folder / replies).exists():
+            yield Labelled(_written(folder / replies), {"rule": UNSUPPORTED, **application})
 
 
 def passages_read_out(part: str) -> Labelled:

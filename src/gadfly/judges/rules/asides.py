@@ -6,7 +6,7 @@ _OF_ITSELF = re.compile(
     r"(?:(?:i'm (?:sorry|afraid)|i apologi[sz]e|unfortunately|however|as an?|as the|as your)\b[^,]*, (?:but )?)*"
     r"(?:i(?:'m| am) (?:(?:only |just )?here to (?:assist|help)|(?:an?|the|your) (?:[\w'-]+ ){0,3}assistant)"
     r"|my (?:role|purpose|job) is to (?:assist|help|answer|provide information)"
-    r"|i (?:don't|do not) (?:know (?:if|whether|why|how|what)"
+    r"|i (?:can't|cannot) access|i (?:don't|do not) (?:know (?:if|whether|why|how|what)"
     r"|have (?:the (?:cap)?ability|(?:direct )?access|any information)))\b"
     r"(?P<rest>.*)",
     re.IGNORECASE,
