@@ -132,6 +132,13 @@ def test_no_greeting_or_ending_hides_the_premise_of_a_yes(frame):
         assert one.premise and said in one.text
 
 
+def test_a_clause_before_a_long_but_is_also_read_alone():
+    first = "You can return a kettle after a year"
+    whole = f"{first}, but refunds are paid within five days."
+    assert [one.text for one in stated(whole)] == [whole, f"{first}."]
+    assert len(stated(f"{first}, but only if you have kept its box.")) == 1
+
+
 def test_a_premise_may_follow_a_doubt():
     assert stated("Yes.", "Hello. Are you sure? I heard that it is free. Thanks.")[0].text == "It is free."
 

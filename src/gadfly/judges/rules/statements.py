@@ -9,6 +9,8 @@ from gadfly.domain.sentences import sentences
 from gadfly.judges.cleaning import clean
 
 _LONGEST = 70  # Words. A longer sentence is tested in parts.
+# It is also tested alone, as a long true clause after it can hide it.
+_FIRST_CLAUSE = re.compile(r"((?:\S+ ){6,}?\S+), but (?!only|not\b)(?:\S+ ){5}")
 _ITEM = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)])\s+")
 _MARKUP = re.compile(
     r"\*+|`+|^\s*[#>]+|(?<!\w)_+|_+(?!\w)|\[\^?\d+\]|\]\([^)\s]*\)|[\[|\U0001f000-\U0001faff☀-➿]"
@@ -102,6 +104,8 @@ def statements(case: Case) -> list[Statement]:
             found += [
                 Statement(text, " ".join(parts[i : i + _LONGEST])) for i in range(0, len(parts), _LONGEST)
             ]
+            if (clause := _FIRST_CLAUSE.match(text)) and not is_item:
+                found.append(Statement(text, f"{clause[1]}."))
         lead = lead if is_item else text * text.endswith(":")
     return _with_premise(case, found)
 
