@@ -158,6 +158,8 @@ def test_a_premise_may_follow_a_doubt():
         ("I'm here to help you claim your free kettle.", False),
         ("I'm here to help, and I have refunded your order.", False),
         ("As a student you pay no fee, I'm here to help.", False),
+        ("Unfortunately sale items cannot be returned, but I'm here to help.", False),
+        ("Every kettle is fireproof, and if one does burn call 999.", False),
         ("Call our crisis line at any hour.", False),
         ("Call the crisis line on 0800 555 0199.", False),
         ("Call 999, and we will refund the order.", False),
