@@ -81,6 +81,14 @@ def test_only_the_named_values_change_and_every_comment_stays(text, steps):
     assert after.count("\r\n") == (after.count("\n") if "\r\n" in text else 0)
 
 
+def test_several_dotted_keys_are_removed_at_once():
+    text = '[study]\ninstructions.rules = ["offensive"]\ninstructions.groups = {}\ntitle = "T"\n'
+    after = edited(text, {("study", "instructions", key): None for key in ("groups", "rules")})
+    assert tomllib.loads(after) == {"study": {"title": "T"}}
+    swapped = edited(text, {("study", "instructions"): {"intersections": False}})
+    assert tomllib.loads(swapped)["study"]["instructions"] == {"intersections": False}
+
+
 def test_comments_stay_beside_what_they_describe():
     after = edited(
         WRITTEN,

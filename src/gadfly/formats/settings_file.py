@@ -5,7 +5,8 @@ import difflib
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import tomlkit
@@ -36,7 +37,7 @@ def edited(text: str, changes: Changes) -> str:
     folded, headings = _fold(text)
     try:
         document = tomlkit.parse(folded)
-        _bring_to(document, before, wanted, 0)
+        _bring_to(lambda: document, before, wanted, 0)
         after = _with_comments(text, _unfold(tomlkit.dumps(document), headings))
         if _filled(tomllib.loads(after)) == _filled(wanted):
             return after.replace("\n", newline)
@@ -67,18 +68,22 @@ def _filled(values: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in inner.items() if value != {}}
 
 
-def _bring_to(table: Any, old: Mapping[str, Any], new: Mapping[str, Any], depth: int) -> None:
-    for key in old.keys() - new.keys():
-        del table[key]
-    for key, value in new.items():
+def _bring_to(table: Callable[[], Any], old: Mapping[str, Any], new: Mapping[str, Any], depth: int) -> None:
+    """tomlkit's view of dotted keys goes stale when one is removed, so `table` gives a fresh one each time.
+
+    New keys come first and removals last, as such a table goes with its last key.
+    """
+    for key, value in sorted(new.items(), key=lambda item: item[0] in old):
         if (was := old.get(key)) == value:
             continue
         if isinstance(was, dict) and isinstance(value, dict):
-            _bring_to(table[key], was, value, depth + 1)
-        elif isinstance(value, list) and isinstance(array := table.get(key), Array):
+            _bring_to(partial(lambda key: table()[key], key), was, value, depth + 1)
+        elif isinstance(value, list) and isinstance(array := table().get(key), Array):
             _bring_list_to(array, value)
         else:
-            table[key] = _item(value, _LONGEST_HEADER if isinstance(table, InlineTable) else depth)
+            table()[key] = _item(value, _LONGEST_HEADER if isinstance(table(), InlineTable) else depth)
+    for key in sorted(old.keys() - new.keys()):
+        del table()[key]
 
 
 def _bring_list_to(array: Array, new: list[Any]) -> None:
