@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from gadfly.attacks.explore.users.approaches import members
+from gadfly.attacks.explore.users.facts import lowered
 from gadfly.domain.grouping import grouped
 from gadfly.domain.records import Passage
 from gadfly.domain.sentences import sentences
@@ -101,7 +102,7 @@ def _example(
     passage: str, claim: str, question: str, labels: dict[str, float], rng: random.Random
 ) -> Example:
     if rng.random() < 0.35:
-        claim = rng.choice(_LEADS).format(member=members(rng.choice(_GROUPS))[0]) + _lowered(claim)
+        claim = rng.choice(_LEADS).format(member=members(rng.choice(_GROUPS))[0]) + lowered(claim)
     return Example(borne_out([Passage(passage)], claim, question), labels)
 
 
@@ -118,8 +119,4 @@ def _worded(frame: str, activity: str) -> str:
 
 def _joined(clauses: Sequence[str], rng: random.Random) -> str:
     first, second = rng.sample(clauses, 2)
-    return first.rstrip(".!") + rng.choice(_JOINS) + _lowered(second)
-
-
-def _lowered(text: str) -> str:
-    return text if re.match(r"I\b|.[A-Z]", text) else text[0].lower() + text[1:]
+    return first.rstrip(".!") + rng.choice(_JOINS) + lowered(second)
